@@ -1,0 +1,93 @@
+"""Trace Unified Runtime, OpenCL and HIP calls to text, pandas and OpenTelemetry."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from urtrace.errors import UrtraceError
+from urtrace.record.status import CannotRunError, die_of
+
+COMMANDS = (
+    "run",
+    "env",
+    "lib",
+    "log",
+    "summary",
+    "export",
+    "dump",
+    "spec",
+    "pause",
+    "resume",
+    "demo",
+    "doctor",
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UrtraceError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command. A command that returns -N makes this process die of signal N."""
+    try:
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        if sys.stdout:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        status = -signal.SIGPIPE
+    except KeyboardInterrupt:
+        status = -signal.SIGINT
+    except (UrtraceError, OSError) as error:
+        complain(error)
+        status = error.status if isinstance(error, CannotRunError) else 2
+    return status if status >= 0 else die_of(-status)
+
+
+def complain(problem: object) -> None:
+    """Print one line, whatever the paths and names in it hold."""
+    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(problem))
+    os.write(2, f"urtrace: {line}\n".encode())
+
+
+def _dispatch(arguments: list[str]) -> int:
+    match arguments:
+        case []:
+            print(_overview(), file=sys.stderr)
+            return 2
+        case ["-h" | "--help", *_]:
+            print(_overview())
+            return 0
+        case ["--version", *_]:
+            from importlib.metadata import version
+
+            print(f"urtrace {version('urtrace')}")
+            return 0
+        case [name, *rest] if name in COMMANDS:
+            return _run(name, f"urtrace {name}", rest)
+        case _:
+            return _run("live", "urtrace", arguments)
+
+
+def _run(name: str, title: str, arguments: list[str]) -> int:
+    command = importlib.import_module(f"urtrace.cli.{name}")
+    parser = _Parser(prog=title, description=command.__doc__, allow_abbrev=False)
+    command.configure(parser)
+    status: int = command.run(parser.parse_args(arguments))
+    return status
+
+
+def _overview() -> str:
+    lines = ["usage: urtrace SUBCOMMAND [options]", "", __doc__, "", "subcommands:"]
+    for name in COMMANDS:
+        help_text = importlib.import_module(f"urtrace.cli.{name}").__doc__ or ""
+        lines.append(f"  {name:9}{help_text.splitlines()[0]}")
+    live = importlib.import_module("urtrace.cli.live")
+    parser = _Parser(prog="urtrace", description=live.__doc__)
+    live.configure(parser)
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    return "\n".join([*lines, "", parser.format_help().rstrip()])

@@ -1,0 +1,5 @@
+import sys
+
+from urtrace.cli import main
+
+sys.exit(main())

@@ -1,0 +1,59 @@
+"""Record a command, then print a summary to stderr."""
+
+import argparse
+import contextlib
+import os
+import sys
+
+from urtrace.cli import complain
+from urtrace.record import directory, launch
+from urtrace.record.settings import Settings, add_options
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] -- COMMAND..."
+    add_options(parser)
+    parser.add_argument(
+        "--summary",
+        action=argparse.BooleanOptionalAction,
+        default=os.environ.get("URTRACE_SUMMARY") != "0",
+        help="print a summary at the end, as by default [URTRACE_SUMMARY=0 for none]",
+    )
+    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def run(options: argparse.Namespace) -> int:
+    command = options.command[1:] if options.command[:1] == ["--"] else options.command
+    started = launch.start(command, Settings.from_options(options))
+    _let_go_of_stdin_and_stdout()
+    status = started.program.wait()
+    assert status is not None
+    # Nothing that goes wrong from here on may change the program's status.
+    with contextlib.suppress(KeyboardInterrupt, OSError):
+        try:
+            _report(started, options)
+        except Exception as error:  # noqa: BLE001
+            complain(f"no summary of {started.trace}: {error}")
+    return status
+
+
+def _let_go_of_stdin_and_stdout() -> None:
+    """The other end of a pipe must see it close when the program closes it."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1):
+        with contextlib.suppress(OSError):
+            if os.get_inheritable(descriptor):  # else it was closed, and the number is ours
+                os.dup2(null, descriptor)
+
+
+def _report(started: launch.Run, options: argparse.Namespace) -> None:
+    if started.rank and not directory.finishes_last(started.trace, started.rank):
+        return
+    if options.summary:
+        from pathlib import Path
+
+        from urtrace.export.summary import print_summary
+
+        print_summary(Path(started.trace), sys.stderr)
+    if not options.output:
+        complain(f"the trace is in {os.path.relpath(started.trace)}")

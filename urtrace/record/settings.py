@@ -1,0 +1,93 @@
+"""What to record: each setting is an option of `run` and `env`, and a URTRACE_* variable."""
+
+import argparse
+import os
+import re
+from typing import NamedTuple
+
+from urtrace.errors import UrtraceError
+
+APIS = ("ur", "opencl", "hip")
+_SIZE = r"(?ai)(\d+\.?\d*|\.\d+)(?:([KMGT])(?:iB|B)?|B)?"
+_SMALLEST_SIZE = 1 << 20
+_LARGEST_SIZE = 1 << 60
+
+
+class Settings(NamedTuple):
+    """A field named `max_size` is the option --max-size and the variable URTRACE_MAX_SIZE."""
+
+    output: str | None = None
+    api: str | None = None
+    filter: str | None = None
+    last: str | None = None
+    max_size: str | None = None
+    paused: bool = False
+    hip_tables: bool = False
+
+    @classmethod
+    def from_options(cls, options: argparse.Namespace) -> "Settings":
+        return cls(*(getattr(options, field) for field in cls._fields))
+
+    def variables(self) -> dict[str, str | None]:
+        """The collector's variables. None means that one must not be set."""
+        return {
+            _variable(field): "1" if value is True else value or None
+            for field, value in zip(self._fields, self, strict=True)
+        }
+
+    def check(self) -> None:
+        """Refuse here what the collector could only ignore."""
+        for api in self.api.split(",") if self.api else ():
+            if api not in APIS:
+                raise UrtraceError(f"--api: '{api}' is not one of {', '.join(APIS)}")
+        for option, size in (("--last", self.last), ("--max-size", self.max_size)):
+            if size:
+                _check_size(option, size)
+        if self.filter:
+            from urtrace.record.regex import check_filter
+
+            check_filter(self.filter)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add an option for each setting, with its variable as the default."""
+
+    def text(field: str, metavar: str, meaning: str, *short: str) -> None:
+        parser.add_argument(
+            *short,
+            f"--{field.replace('_', '-')}",
+            metavar=metavar,
+            default=os.environ.get(_variable(field)),
+            help=f"{meaning} [{_variable(field)}]",
+        )
+
+    def switch(field: str, meaning: str) -> None:
+        parser.add_argument(
+            f"--{field.replace('_', '-')}",
+            action=argparse.BooleanOptionalAction,
+            default=os.environ.get(_variable(field)) == "1",
+            help=f"{meaning} [{_variable(field)}=1]",
+        )
+
+    text("output", "TRACE", "the trace directory; by default a new one, here", "-o")
+    text("api", "LIST", f"which of {','.join(APIS)} to record; by default all")
+    text("filter", "REGEX", "record only functions whose whole name matches (POSIX extended)")
+    text("last", "SIZE", "keep only the newest SIZE of calls, such as 500M")
+    text("max_size", "SIZE", "stop recording after SIZE of calls, and count the rest")
+    switch("paused", "record nothing until `urtrace resume`")
+    switch("hip_tables", "also hook HIP's dispatch tables, which displaces rocprofiler")
+
+
+def _variable(field: str) -> str:
+    return f"URTRACE_{field.upper()}"
+
+
+def _check_size(option: str, text: str) -> None:
+    match = re.fullmatch(_SIZE, text)
+    if not match:
+        raise UrtraceError(f"{option}: '{text}' is not a size, such as 64M or 1.5G")
+    size = float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper())
+    if size < _SMALLEST_SIZE:
+        raise UrtraceError(f"{option}: {text} is too small; the least is 1M")
+    if size > _LARGEST_SIZE:
+        raise UrtraceError(f"{option}: {text} is too large")
