@@ -1,0 +1,27 @@
+"""The specs that come with urtrace."""
+
+from urtrace.spec import facts, model, overlay
+from urtrace.spec.resolve import Resolved, resolve
+
+APIS = ("opencl",)
+
+_NAME = model.Parameter("name", model.Pointer(model.Char(), limits=(), stride=1))
+MARKS = model.Spec(
+    api="urtrace",
+    release="1",
+    library=model.Library(anchor="urtrace_range_begin", prefixes=()),
+    functions=(
+        model.Function("urtrace_range_begin", (_NAME,)),
+        model.Function("urtrace_range_end", (_NAME,)),
+    ),
+)
+
+
+def builtin() -> list[model.Spec]:
+    """Every spec, each API's oldest release first."""
+    return [MARKS, *(resolved.spec for api in APIS for resolved in releases(api))]
+
+
+def releases(api: str) -> list[Resolved]:
+    meanings = overlay.load(api)
+    return [resolve(api, name, found, meanings) for name, found in facts.load(api).items()]

@@ -1,0 +1,1 @@
+"""Headers to facts, with libclang. Nothing that builds or reads a trace imports this."""
