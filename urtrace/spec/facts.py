@@ -5,6 +5,7 @@ nothing defines are `void`, `char`, and a letter with a width in bits: `i32`, `u
 A file holds one fact a line, with the releases that it is true of.
 """
 
+import math
 from collections import defaultdict
 from pathlib import Path
 from typing import TypeAlias
@@ -89,5 +90,6 @@ def save(api: str, releases: dict[str, list[Fact]], directory: Path = DATA) -> N
     (directory / f"{api}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
-def _version(release: str) -> list[int]:
-    return [int(part) for part in release.split(".")]
+def _version(release: str) -> list[float]:
+    """2026.1 stands for its latest patch, so it comes after 2026.1.0."""
+    return [*map(int, release.split(".")), math.inf]

@@ -11,13 +11,13 @@ from urtrace.spec.overlay import Meaning, Rule, matches
 
 def meaning_of(owner: str, members: Sequence[Member], index: int, rules: Sequence[Rule]) -> Meaning:
     member = members[index]
-    path, type = f"{owner}.{member.name}", member.type.replace(" ", "-")
+    path, c_type = f"{owner}.{member.name}", member.type.replace(" ", "-")
     siblings = {m.name: m.name for m in members}
     if index > 0:
         siblings["previous"] = members[index - 1].name
     if index + 1 < len(members):
         siblings["next"] = members[index + 1].name
-    stated = [rule for rule in rules if matches(rule.on, path) and matches(rule.type, type)]
+    stated = [rule for rule in rules if matches(rule.on, path) and matches(rule.type, c_type)]
     meaning = Meaning()
     for statement in (_annotated(member.notes), *stated):
         try:

@@ -14,11 +14,11 @@ class Names:
     def __init__(self, found: Sequence[facts.Fact], overlay: Overlay) -> None:
         self._overlay = overlay
         self.facts = {fact.name: fact for fact in found}
-        for name, type in overlay.types.items():
-            target = self.facts.get(type)
+        for name, c_type in overlay.types.items():
+            target = self.facts.get(c_type)
             is_copy = name not in self.facts and isinstance(target, facts.Record)
             self.facts[name] = (
-                replace(target, name=name) if target and is_copy else facts.Typedef(name, type)
+                replace(target, name=name) if target and is_copy else facts.Typedef(name, c_type)
             )
         for name, group in overlay.enums.items():
             self.facts.setdefault(name, facts.Typedef(name, group.type))
@@ -36,15 +36,15 @@ class Names:
             for name in self._enums_of(constant):
                 self._values[name].append(constant)
 
-    def aliases(self, type: str) -> Iterator[str]:
+    def aliases(self, c_type: str) -> Iterator[str]:
         """A type, then what each typedef in turn stands for, without `const`."""
         while True:
-            type = type.removesuffix(" const")
-            yield type
-            fact = self.facts.get(type)
+            c_type = c_type.removesuffix(" const")
+            yield c_type
+            fact = self.facts.get(c_type)
             if not isinstance(fact, facts.Typedef | facts.Enum):
                 return
-            type = fact.type
+            c_type = fact.type
 
     def values(self, name: str) -> list[facts.Constant]:
         """The constants that name a type's values. None if it is a plain number."""

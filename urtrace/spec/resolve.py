@@ -98,8 +98,8 @@ class _Resolver:
             place = _Place(owner, member.name, members)
             yield member, meaning, self._shape(meaning.read_as or member.type, meaning, place)
 
-    def _shape(self, type: str, meaning: Meaning, place: _Place) -> Shape:
-        for name in self.names.aliases(type):
+    def _shape(self, c_type: str, meaning: Meaning, place: _Place) -> Shape:
+        for name in self.names.aliases(c_type):
             fact = self.names.facts.get(name)
             if name == "entry_point" and meaning.named_by:
                 return model.EntryPoint(meaning.named_by)
@@ -119,7 +119,7 @@ class _Resolver:
                 return self.enum(name)
             if isinstance(fact, facts.Record):
                 return self._union(fact, meaning, place) if fact.union else self.record(fact)
-        raise _NoLayout(type)
+        raise _NoLayoutError(c_type)
 
     def _handle(self, name: str) -> model.Handle:
         self.spec.handles[name] = model.HandleType(self.names.handle_kind(name) or name)
@@ -138,7 +138,7 @@ class _Resolver:
             return self._lacks_meaning(place, model.Address())
         try:
             element = self._shape(target, meaning.each or _inherited(meaning), place)
-        except _NoLayout:
+        except _NoLayoutError:
             return self._lacks_meaning(place, model.Address())
         return model.Pointer(
             element,
@@ -160,9 +160,9 @@ class _Resolver:
         *_, number = self.names.aliases(name)
         word = self._shape(number, Meaning(), place)
         values = {
-            key.value: self._shape(type, Meaning(), place)
+            key.value: self._shape(c_type, Meaning(), place)
             for key in self.names.values(name)
-            if (type := first_match(self.overlay.properties[name], key.name))
+            if (c_type := first_match(self.overlay.properties[name], key.name))
         }
         self.spec.properties[name] = model.PropertyList(self.enum(name).name, values)
         limits = meaning.limits
@@ -171,28 +171,29 @@ class _Resolver:
     def _query(self, meaning: Meaning, place: _Place) -> Shape:
         values, typed = defaultdict(list), set()
         for query in self._selected_by(meaning, place):
-            if query.value not in typed and (type := self.names.result_type(query)):
+            if query.value not in typed and (c_type := self.names.result_type(query)):
                 typed.add(query.value)
-                values[type].append(query.value)
+                values[c_type].append(query.value)
         cases = []
-        for type, when in values.items():
+        for c_type, when in values.items():
             try:
-                cases.append(model.Case(tuple(when), self._result(type, meaning.limits, place)))
-            except _NoLayout:
-                self.unexplained.append(f"{place.owner}.{place.name} as {type}")
+                cases.append(model.Case(tuple(when), self._result(c_type, meaning.limits, place)))
+            except _NoLayoutError:
+                self.unexplained.append(f"{place.owner}.{place.name} as {c_type}")
         default = model.Pointer(model.Byte(), meaning.limits, in_bytes=True)
         return model.Choice(str(meaning.select), layout.WORD, tuple(cases), default)
 
     def _result(self, result: str, limits: tuple[int | str, ...], place: _Place) -> Shape:
         """A result is `TYPE`, `TYPE[]`, or `TYPE[] CONTENT`."""
-        type, is_array, content = result.replace("void*", "address").partition("[]")
+        c_type, is_array, content = result.replace("void*", "address").partition("[]")
         if not is_array:
-            element = self._shape(type, Meaning(), place)
+            element = self._shape(c_type, Meaning(), place)
             size = layout.size_of(element, self.spec)
-            return model.Pointer(element, (size, limits[0]), in_bytes=True)
-        stated = {"count": limits, "in_bytes": True, "stride": int(type == "char")}
+            room = [limit for limit in limits[:1] if isinstance(limit, str)]
+            return model.Pointer(element, (size, *room), in_bytes=True)
+        stated = {"count": limits, "in_bytes": True, "stride": int(c_type == "char")}
         meaning = msgspec.convert(stated | {"content": content.strip() or None}, Meaning)
-        return self._pointer(type, meaning, place)
+        return self._pointer(c_type, meaning, place)
 
     def _union(self, fact: facts.Record, meaning: Meaning, place: _Place) -> Shape:
         if not meaning.select:
@@ -222,7 +223,7 @@ class _Resolver:
         return stand_in
 
 
-class _NoLayout(Exception):
+class _NoLayoutError(Exception):
     """A type, such as void, has no values to read."""
 
 
@@ -245,7 +246,7 @@ def _parameter(
         direction = "in"
     element = shape.target if isinstance(shape, model.Pointer) else shape
     effect = meaning.effect if isinstance(element, model.Handle) else None
-    if effect == "none" or (effect == "creates" and direction == "in"):
+    if effect == "none" or (effect == "creates" and direction == "in" and shape is not element):
         effect = None
     size = meaning.size if effect == "creates" else None
     name = meaning.name or member.name

@@ -39,58 +39,58 @@ class Declarations:
         result = self.add_type(prototype.get_result(), cursor, f"{name}.return")
         self.found[name] = facts.Function(name, result, self._parameters(cursor, name))
 
-    def add_type(self, type: Type, declared_by: Cursor, fallback: str) -> str:
+    def add_type(self, c_type: Type, declared_by: Cursor, fallback: str) -> str:
         """The type as text. One that has no name is named `fallback`."""
-        const = " const" if type.is_const_qualified() else ""
-        while type.kind == TypeKind.ELABORATED:
-            type = type.get_named_type()
-        if type.kind == TypeKind.POINTER:
-            return f"{self.add_type(type.get_pointee(), declared_by, fallback)}*{const}"
-        if type.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
-            element = self.add_type(type.element_type, declared_by, fallback)
+        const = " const" if c_type.is_const_qualified() else ""
+        while c_type.kind == TypeKind.ELABORATED:
+            c_type = c_type.get_named_type()
+        if c_type.kind == TypeKind.POINTER:
+            return f"{self.add_type(c_type.get_pointee(), declared_by, fallback)}*{const}"
+        if c_type.kind in (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY):
+            element = self.add_type(c_type.element_type, declared_by, fallback)
             if declared_by.kind == CursorKind.PARM_DECL:
                 return f"{element}{const}*"
-            return f"{element}[{max(type.get_array_size(), 0)}]"
-        return self._add_named(type, declared_by, fallback) + const
+            return f"{element}[{max(c_type.get_array_size(), 0)}]"
+        return self._add_named(c_type, declared_by, fallback) + const
 
-    def _add_named(self, type: Type, declared_by: Cursor, fallback: str) -> str:
-        if type.kind == TypeKind.TYPEDEF:
-            cursor = type.get_declaration()
+    def _add_named(self, c_type: Type, declared_by: Cursor, fallback: str) -> str:
+        if c_type.kind == TypeKind.TYPEDEF:
+            cursor = c_type.get_declaration()
             name: str = cursor.spelling
             if name not in self.found:
                 target = self.add_type(cursor.underlying_typedef_type, cursor, f"{name}()")
                 self.found.setdefault(name, facts.Typedef(name, target))
             return name
-        if type.kind in _TAGGED:
-            return self._add_tagged(type, fallback)
-        if type.get_canonical().kind in (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO):
-            result = self.add_type(type.get_result(), declared_by, f"{fallback}.return")
+        if c_type.kind in _TAGGED:
+            return self._add_tagged(c_type, fallback)
+        if c_type.get_canonical().kind in (TypeKind.FUNCTIONPROTO, TypeKind.FUNCTIONNOPROTO):
+            result = self.add_type(c_type.get_result(), declared_by, f"{fallback}.return")
             members = self._parameters(declared_by, fallback.removesuffix("()"))
             self.found[fallback] = facts.Signature(fallback, result, members)
             return fallback
-        if type.kind == TypeKind.VOID:
+        if c_type.kind == TypeKind.VOID:
             return "void"
-        if type.kind in (TypeKind.CHAR_S, TypeKind.CHAR_U):
+        if c_type.kind in (TypeKind.CHAR_S, TypeKind.CHAR_U):
             return "char"
-        return f"{_LETTER_OF[type.kind.name]}{8 * type.get_size()}"
+        return f"{_LETTER_OF[c_type.kind.name]}{8 * c_type.get_size()}"
 
-    def _add_tagged(self, type: Type, fallback: str) -> str:
-        cursor = type.get_declaration()
+    def _add_tagged(self, c_type: Type, fallback: str) -> str:
+        cursor = c_type.get_declaration()
         tag: str = cursor.spelling if cursor.spelling.isidentifier() else fallback
         name = tag if cursor.is_anonymous() else self._known_as.get(cursor.get_usr(), tag)
         if name in self.found:
             return name
         self.found[name] = facts.Opaque(name)  # also ends the walk of a struct that links to itself
-        if type.kind == TypeKind.ENUM:
+        if c_type.kind == TypeKind.ENUM:
             self.found[name] = facts.Enum(name, self.add_type(cursor.enum_type, cursor, name))
             for c in cursor.get_children():
                 if c.kind == CursorKind.ENUM_CONSTANT_DECL:
                     constant = facts.Constant(c.spelling, c.enum_value, (name,), self._notes(c))
                     self.found[c.spelling] = constant
-        elif type.get_size() >= 0:
-            members = tuple(self._member(c, name, "value") for c in type.get_fields())
+        elif c_type.get_size() >= 0:
+            members = tuple(self._member(c, name, "value") for c in c_type.get_fields())
             union = cursor.kind == CursorKind.UNION_DECL
-            self.found[name] = facts.Record(name, type.get_size(), members, union)
+            self.found[name] = facts.Record(name, c_type.get_size(), members, union)
         return name
 
     def _parameters(self, cursor: Cursor, owner: str) -> tuple[facts.Member, ...]:
@@ -99,9 +99,9 @@ class Declarations:
 
     def _member(self, cursor: Cursor, owner: str, unnamed: str) -> facts.Member:
         name = cursor.spelling if cursor.spelling.isidentifier() else unnamed
-        type = self.add_type(cursor.type, cursor, f"{owner}.{name}").removesuffix(" const")
+        c_type = self.add_type(cursor.type, cursor, f"{owner}.{name}").removesuffix(" const")
         offset = cursor.get_field_offsetof() // 8 if cursor.kind == CursorKind.FIELD_DECL else 0
-        return facts.Member(name, type, self._notes(cursor), offset)
+        return facts.Member(name, c_type, self._notes(cursor), offset)
 
 
 def _top_level(cursor: Cursor) -> Iterator[Cursor]:

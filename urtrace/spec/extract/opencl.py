@@ -1,6 +1,7 @@
 """OpenCL's facts, from the Khronos headers and the tables of the specification's source."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -44,10 +45,10 @@ def extract(include: Path, docs: Path | None = None) -> list[facts.Fact]:
         for name, groups in _headings((include / "CL" / f"{header}.h").read_text()).items()
         if name in values and not name.endswith("_EXTENSION_VERSION")
     }
-    for name, type in _result_types(docs).items() if docs else ():
-        known = type.removesuffix("[]") in (*declarations.found, "char", "void*")
+    for name, c_type in _result_types(docs).items() if docs else ():
+        known = c_type.removesuffix("[]") in (*declarations.found, "char", "void*")
         if known and name in constants:
-            constants[name] = replace(constants[name], type=type)
+            constants[name] = replace(constants[name], type=c_type)
     return [*declarations.found.values(), *constants.values()]
 
 
@@ -70,10 +71,13 @@ def _result_types(docs: Path) -> dict[str, str]:
     types: dict[str, str] = {}
     for page in sorted([*docs.glob("api/*.asciidoc"), *docs.glob("extensions/*.asciidoc")]):
         text = re.sub(
-            r"footnote:\S*\[.*?\]|^(include|ifdef|endif)::.*", "", page.read_text(), flags=re.M
+            r"footnote:\S*\[.*?\]|^(include|ifdef|endif)::.*",
+            "",
+            page.read_text(),
+            flags=re.MULTILINE,
         )
         cells = re.sub(r"_TYPE(?=\})(?<=[a-z]_TYPE)|_anchor|[{}`+\\]", "", text).split("|")
-        for names, cell in zip(cells, cells[1:], strict=False):
+        for names, cell in pairwise(cells):
             typed = re.fullmatch(r"(cl_\w+|size_t|char|void\*)(\[\d*\])?", "".join(cell.split()))
             if typed and names.strip(" \n*").startswith("CL_"):
                 for name in re.findall(r"^[ *]*(CL_\w+)", names, re.MULTILINE):
