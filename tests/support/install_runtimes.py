@@ -4,13 +4,14 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import metadata
 
 from tests.support.runtimes import ROOT, UR_RELEASES
 
-# Most of a release is a JIT compiler, device libraries and GPU adapters.
+# Most of a release is a JIT compiler, sanitizers and copies of libraries.
 _KEPT_OF_UR = (
     "libur_loader.so*",
-    "libur_adapter_opencl.so*",
+    "libur_adapter_*",
     "libsycl.so*",
     "libxptifw.so*",
     "libumf.so*",
@@ -25,10 +26,13 @@ _KEPT_OF_UR = (
 )
 
 
-def install_ur(prefix, version):
+def pip_install(*arguments):
     uv = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-cache"]
-    wanted = ["--python", sys.executable, "--prefix", prefix, f"intel-sycl-rt=={version}"]
-    subprocess.run(uv + wanted, check=True)
+    subprocess.run([*uv, "--python", sys.executable, *arguments], check=True)
+
+
+def install_ur(prefix, version):
+    pip_install("--prefix", prefix, f"intel-sycl-rt=={version}")
     for path in [*prefix.iterdir(), *(prefix / "lib").iterdir()]:
         if path.name not in ("lib", "include") and not any(map(path.match, _KEPT_OF_UR)):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -37,6 +41,13 @@ def install_ur(prefix, version):
         for name in (library.name.rsplit(".", 2)[0], library.name.rsplit(".", 3)[0]):
             library.with_name(name).unlink(missing_ok=True)
             library.with_name(name).symlink_to(library.name)
+
+
+def install_dpnp(prefix, version):
+    """A second dpnp: the first one's RPATH and oneMKL tie it to this environment's libsycl."""
+    same = [f"{name}=={metadata.version(name)}" for name in ("dpctl", "dpnp")]
+    older = [f"onemkl-sycl-{part}=={version}" for part in ("blas", "dft", "lapack", "rng", "vm")]
+    pip_install("--no-deps", "--prefix", prefix, *same, *older)
 
 
 def install_hip(prefix, version):
@@ -56,7 +67,7 @@ def ensure(name, install, version):
     prefix = ROOT / name
     stamp = prefix / f"installed-{version}"
     if not stamp.exists():
-        print(f"installing {name}", flush=True)
+        print(f"installing {name}\n", end="", flush=True)
         shutil.rmtree(prefix, ignore_errors=True)
         install(prefix, version)
         stamp.touch()
@@ -64,7 +75,11 @@ def ensure(name, install, version):
 
 def main():
     wanted = [(f"ur-{release}", install_ur, version) for release, version in UR_RELEASES.items()]
-    wanted.append(("hip-6.3", install_hip, "6.3.3"))
+    wanted.append(("dpnp-2026.1", install_dpnp, "2026.1.0"))
+    if shutil.which("micromamba"):
+        wanted.append(("hip-6.3", install_hip, "6.3.3"))
+    else:
+        print("micromamba is not installed, so the tests on HIP 6.3 will fail", file=sys.stderr)
     ROOT.mkdir(exist_ok=True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda job: ensure(*job), reversed(wanted)))

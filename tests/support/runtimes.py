@@ -3,7 +3,7 @@
 import os
 import sys
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tests.support.compiling import CACHE
@@ -57,16 +57,19 @@ def dpnp():
 
 def dpnp_on_shared_loader():
     """The same dpnp on the libsycl of 2026.1, which links libur_loader."""
-    return ur("2026.1")
+    release = ur("2026.1")
+    packages = next(_need(ROOT / "dpnp-2026.1").glob("lib/python*/site-packages"))
+    env = {"PYTHONPATH": str(packages), "LD_LIBRARY_PATH": f"{release.prefix}/lib:{VENV}/lib"}
+    return replace(release, env=release.env | env)
 
 
 def ur(release):
-    """A release's loader, with its OpenCL adapter over Intel's CPU runtime."""
+    """A release's loader, its adapters and libsycl, over Intel's CPU OpenCL runtime."""
     prefix = _need(ROOT / f"ur-{release}")
     header = next(p for p in prefix.rglob("*.h") if p.name == "ur_api.h")
     library = _need(prefix / "lib/libur_loader.so.0")
     flags = (f"-I{header.parent}", f"-I{prefix}/include", str(library), f"-Wl,-rpath,{prefix}/lib")
-    env = intel_opencl().env | {"LD_LIBRARY_PATH": f"{prefix}/lib:{VENV}/lib"}
+    env = intel_opencl().env | {"LD_LIBRARY_PATH": f"{prefix}/lib"}
     return Runtime(library, env, flags, header, prefix)
 
 

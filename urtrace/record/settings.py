@@ -65,7 +65,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f"--{field.replace('_', '-')}",
             action=argparse.BooleanOptionalAction,
-            default=os.environ.get(_variable(field)) == "1",
+            default=os.environ.get(_variable(field), "") not in ("", "0"),
             help=f"{meaning} [{_variable(field)}=1]",
         )
 

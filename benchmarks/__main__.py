@@ -1,0 +1,28 @@
+"""Measure urtrace beside LTTng-UST and babeltrace2, in one run."""
+
+import argparse
+import os
+import platform
+import re
+from pathlib import Path
+
+from benchmarks.lttng import session_daemon
+from benchmarks.reading import reading
+from benchmarks.recording import calls, filters, space, threads
+from benchmarks.startup import startup
+
+PARTS = {part.__name__: part for part in (calls, threads, filters, space, reading, startup)}
+
+parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all")
+parser.add_argument("--count", type=int, default=2_000_000, help="calls a run; reading takes 5x")
+parser.add_argument("--rounds", type=int, default=5, help="runs to take the median of")
+options = parser.parse_args()
+if unknown := set(options.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+
+model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+print(f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, {platform.platform()}")
+with session_daemon() as lttng:
+    for name in options.parts or PARTS:
+        PARTS[name](lttng, options.count, options.rounds)

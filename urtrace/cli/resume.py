@@ -1,0 +1,14 @@
+"""Record again, after `urtrace pause` or --paused."""
+
+import argparse
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="the trace directory")
+
+
+def run(options: argparse.Namespace) -> int:
+    from urtrace.record.pausing import set_paused
+
+    set_paused(options.trace, paused=False)
+    return 0
