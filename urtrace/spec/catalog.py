@@ -3,7 +3,7 @@
 from urtrace.spec import facts, model, overlay
 from urtrace.spec.resolve import Resolved, resolve
 
-APIS = ("opencl", "ur")
+APIS = ("opencl", "ur", "hip")
 
 _NAME = model.Parameter("name", model.Pointer(model.Char(), limits=(), stride=1))
 MARKS = model.Spec(

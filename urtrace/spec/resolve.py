@@ -96,7 +96,8 @@ class _Resolver:
         for index, member in enumerate(members):
             meaning = meaning_of(owner, members, index, self.overlay.rules)
             place = _Place(owner, member.name, members)
-            yield member, meaning, self._shape(meaning.read_as or member.type, meaning, place)
+            if not meaning.omit:
+                yield member, meaning, self._shape(meaning.read_as or member.type, meaning, place)
 
     def _shape(self, c_type: str, meaning: Meaning, place: _Place) -> Shape:
         for name in self.names.aliases(c_type):
@@ -130,6 +131,8 @@ class _Resolver:
         *_, last = self.names.aliases(name)
         if isinstance(signature := self.names.facts.get(last), facts.Signature):
             return self._callback(signature, place)
+        if meaning.cases and isinstance(union := self.names.facts.get(last), facts.Record):
+            return _through_pointers(self._choice(union, meaning, place))
         if meaning.select:
             return self._query(meaning, place)
         if name in self.overlay.properties:
@@ -196,8 +199,15 @@ class _Resolver:
         return self._pointer(c_type, meaning, place)
 
     def _union(self, fact: facts.Record, meaning: Meaning, place: _Place) -> Shape:
-        if not meaning.select:
-            return self._lacks_meaning(place, model.Array(model.Byte(), fact.size))
+        if meaning.select:
+            return self._choice(fact, meaning, place)
+        for member in fact.members:
+            struct = self.names.facts.get(member.type)
+            if member.name == meaning.member and isinstance(struct, facts.Record):
+                return self.record(replace(struct, name=fact.name, size=fact.size))
+        return self._lacks_meaning(place, model.Array(model.Byte(), fact.size))
+
+    def _choice(self, fact: facts.Record, meaning: Meaning, place: _Place) -> model.Choice:
         tags, cases = self._selected_by(meaning, place), []
         # A member's limits are fields of the struct that holds the union.
         scope = (*fact.members, *place.siblings)
@@ -210,7 +220,7 @@ class _Resolver:
                 inside = _Place(fact.name, member.name, place.siblings)
                 shape = self._shape(own.read_as or member.type, own, inside)
                 cases.append(model.Case(tuple(when), shape, member.name))
-        return model.Choice(meaning.select, fact.size, tuple(cases))
+        return model.Choice(str(meaning.select), fact.size, tuple(cases))
 
     def _selected_by(self, meaning: Meaning, place: _Place) -> list[facts.Constant]:
         index = [member.name for member in place.siblings].index(str(meaning.select))
@@ -229,7 +239,12 @@ class _NoLayoutError(Exception):
 
 def _inherited(meaning: Meaning) -> Meaning:
     """What a pointer's meaning says of its elements."""
-    return Meaning(may_hold=meaning.may_hold, named_by=meaning.named_by)
+    return Meaning(may_hold=meaning.may_hold, named_by=meaning.named_by, member=meaning.member)
+
+
+def _through_pointers(choice: model.Choice) -> model.Choice:
+    cases = tuple(replace(case, shape=model.Pointer(case.shape)) for case in choice.cases)
+    return model.Choice(choice.selector, layout.WORD, cases)
 
 
 def _number(letter: str, size: int) -> Shape:
@@ -245,7 +260,8 @@ def _parameter(
     if member.name != "return" and not (is_call and layout.is_followed(shape)):
         direction = "in"
     element = shape.target if isinstance(shape, model.Pointer) else shape
-    effect = meaning.effect if isinstance(element, model.Handle) else None
+    # A pattern for a function's handles also meets its other parameters.
+    effect = meaning.effect if isinstance(element, model.Handle) or meaning.read_as else None
     if effect == "none" or (effect == "creates" and direction == "in" and shape is not element):
         effect = None
     size = meaning.size if effect == "creates" else None

@@ -24,12 +24,17 @@ class Declarations:
         cursors = list(_top_level(source.unit.cursor))
         self.functions = {c.spelling: c for c in cursors if c.kind == CursorKind.FUNCTION_DECL}
         self.typedefs = {c.spelling: c for c in cursors if c.kind == CursorKind.TYPEDEF_DECL}
+        self._structs = {c.spelling: c for c in cursors if c.kind == CursorKind.STRUCT_DECL}
         # Programmers know a struct or an enum by its first typedef, not by its tag.
         self._known_as = {
             named.get_declaration().get_usr(): name
             for name, cursor in reversed(self.typedefs.items())
             if (named := cursor.type.get_canonical()).kind in _TAGGED
         }
+
+    def fields(self, struct: str) -> list[Cursor]:
+        """None if the headers have no such struct."""
+        return list(self._structs[struct].type.get_fields()) if struct in self._structs else []
 
     def add_function(self, name: str, cursor: Cursor) -> None:
         """Add a prototype, or the function that a typedef points to."""
