@@ -1,0 +1,147 @@
+"""A trace as batches of calls in time order. Every table and every output is built on this."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis import calls, ranges
+from urtrace.analysis.arguments import argument_table
+from urtrace.analysis.callbacks import Registrations
+from urtrace.analysis.nesting import Nesting
+from urtrace.analysis.objects import FrameObjects, Objects, handle_names
+from urtrace.read.arrays import Array
+from urtrace.read.arrow import arrow, texts
+from urtrace.read.contents import Contents
+from urtrace.read.frame import Frame
+from urtrace.read.losses import count_losses
+from urtrace.read.process import Process
+from urtrace.read.signatures import Signature
+from urtrace.read.source import Source
+from urtrace.read.stream import Stream
+
+SIZE = 1 << 18
+
+
+class Group(NamedTuple):
+    signature: Signature
+    rows: Array  # of Batch.calls
+    args: pa.Table
+
+
+@dataclass(eq=False)
+class Batch:
+    frame: Frame
+    columns: dict[str, calls.Column]
+    processes: list[Process]
+    losses: dict[str, int]  # so far
+    contents: Contents
+    command: list[str]
+    tracked: FrameObjects | None
+
+    @property
+    def last(self) -> bool:
+        return self.frame.last
+
+    @property
+    def objects(self) -> FrameObjects:
+        if not self.tracked:
+            raise ValueError("these batches were read with handles=False")
+        return self.tracked
+
+    @cached_property
+    def calls(self) -> pa.Table:
+        return calls.to_arrow(self.columns)
+
+    @cached_property
+    def again(self) -> Array:
+        """Which calls were in an earlier batch as running, and have now returned."""
+        return np.flatnonzero(~self.frame.hidden) < self.frame.again
+
+    @cached_property
+    def marks(self) -> pa.Table:
+        return ranges.marks(self.frame)
+
+    def groups(self, function: str | None = None, api: str | None = None) -> Iterator[Group]:
+        """The arguments of each signature that is called here."""
+        for signature, every in self.frame.groups:
+            if function in (None, signature.name) and api in (None, signature.api):
+                rows = every[~self.frame.hidden[every]]
+                if len(rows):
+                    table = argument_table(self.objects, signature, rows)
+                    yield Group(signature, self._shown(rows), table)
+
+    def args(self, function: str, api: str | None = None) -> list[pa.Table]:
+        return [group.args for group in self.groups(function, api)]
+
+    @cached_property
+    def translations(self) -> pa.Table:
+        """For each call, the handles that it mentions whose inner handles are known."""
+        rows, found = self.objects.translated
+        shown = ~self.frame.hidden[rows]
+        table, types, found = self.objects.handles.table, self.objects.types, found[shown]
+        distinct, at = np.unique(found, return_inverse=True)
+        outer = table[distinct]
+        inner_type = outer["inner_type"]
+        handles = {
+            "outer": handle_names(types, outer["type"], outer["number"]),
+            "inner": handle_names(types, inner_type, outer["inner_number"]),
+            "inner_type": texts(types.names).take(arrow(inner_type)),
+            "inner_address": arrow(outer["inner_address"]),
+        }
+        columns = [arrow(self._shown(rows[shown])), *(c.take(arrow(at)) for c in handles.values())]
+        return pa.Table.from_arrays(columns, ["row", *handles])
+
+    def _shown(self, rows: Array) -> Array:
+        """From rows of the frame to rows of `calls`."""
+        return rows - np.searchsorted(self._hidden_rows, rows) if len(self._hidden_rows) else rows
+
+    @cached_property
+    def _hidden_rows(self) -> Array:
+        return np.flatnonzero(self.frame.hidden)
+
+
+def batches(
+    trace: str | os.PathLike[str] | Source,
+    *,
+    size: int = SIZE,
+    follow: bool = False,
+    until: Callable[[], bool] | None = None,
+    handles: bool = True,
+) -> Iterator[Batch]:
+    """About `size` calls at a time, and at least one batch.
+
+    With `follow`, it reads a growing trace until `until()` is true, by default until every process
+    has ended. Without `handles` it is faster, but has no arguments or translations.
+    """
+    if follow:
+        source = Source(trace.path if isinstance(trace, Source) else trace, growing=True)
+    else:
+        source = trace if isinstance(trace, Source) else Source(trace)
+
+    def all_ended() -> bool:
+        return bool(source.processes) and all(p.running is False for p in source.processes)
+
+    stream = Stream(source, size)
+    frames = stream.follow(until or all_ended) if follow else stream.frames()
+    return _analyse(stream, frames, Objects() if handles else None)
+
+
+def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -> Iterator[Batch]:
+    source = stream.source
+    nesting, registrations, columns = Nesting(), Registrations(), calls.CallColumns()
+    for frame in frames:
+        nest = nesting.advance(frame)
+        yield Batch(
+            frame=frame,
+            columns=columns.of(frame, nest, registrations.advance(frame), source.processes),
+            processes=source.processes,
+            losses=count_losses(stream),
+            contents=source.contents,
+            command=source.command,
+            tracked=objects.advance(frame, nest, nesting.open_serials) if objects else None,
+        )

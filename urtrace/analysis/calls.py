@@ -1,0 +1,104 @@
+"""The table of calls."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis.nesting import Nest
+from urtrace.read import names
+from urtrace.read.arrays import NONE, Array, split_by
+from urtrace.read.arrow import arrow, texts
+from urtrace.read.frame import Frame
+from urtrace.read.process import Process
+from urtrace.read.signatures import Signature
+from urtrace.spec.model import EnumType
+
+
+class Column(NamedTuple):
+    values: Array
+    null: Array | None = None
+    categories: dict[str, int] | None = None  # if so, the values are codes
+
+
+class CallColumns:
+    """Gives each batch's columns. Codes of names stay the same from batch to batch."""
+
+    def __init__(self) -> None:
+        self._apis: dict[str, int] = {}
+        self._functions: dict[str, int] = {}
+        self._results: dict[str, int] = {}
+
+    def of(
+        self, frame: Frame, nest: Nest, registered_by: Array | None, processes: list[Process]
+    ) -> dict[str, Column]:
+        api, function, success = np.full((3, len(frame.signatures)), NONE, np.int32)
+        shown = frame.signature[~frame.hidden] if frame.hidden.any() else frame.signature
+        for number in np.flatnonzero(np.bincount(shown)).tolist():
+            signature = frame.signatures[number]
+            api[number] = _code(self._apis, signature.api)
+            function[number] = _code(self._functions, signature.name)
+            if signature.function.status:
+                success[number] = _code(self._results, _success(signature))
+        numbers = frame.signature.astype(np.intp)
+        result = success[numbers]
+        result[~frame.returned] = NONE
+        self._name_failures(frame, result)
+        if registered_by is None:
+            registered_by = np.full(len(frame), NONE)
+        pids = np.array([process.pid for process in processes], np.uint32)
+        columns = {
+            "id": Column(frame.id),
+            "process": Column(frame.process),
+            "pid": Column(pids.take(frame.process)),
+            "tid": Column(frame.tid),
+            "api": Column(api[numbers], None, self._apis),
+            "function": Column(function[numbers], None, self._functions),
+            "start_ns": Column(frame.start),
+            "duration_ns": Column(frame.duration, ~frame.returned),
+            "result": Column(result, result < 0, self._results),
+            "failed": Column(frame.failed),
+            "parent": Column(nest.parent, nest.parent < 0),
+            "depth": Column(nest.depth),
+            "registered_by": Column(registered_by, registered_by < 0),
+        }
+        if len(shown) == len(frame):
+            return columns
+        rows = np.flatnonzero(~frame.hidden)
+        return {
+            name: Column(values[rows], None if null is None else null[rows], categories)
+            for name, (values, null, categories) in columns.items()
+        }
+
+    def _name_failures(self, frame: Frame, result: Array) -> None:
+        failed = np.flatnonzero(frame.failed & ~frame.hidden)
+        for number, which in split_by(frame.signature[failed]):
+            rows = failed[which]
+            codes = frame.heap.read(frame.outputs[rows], "i4")
+            statuses, positions = np.unique(codes, return_inverse=True)
+            name = names.enum_namer(_statuses(frame.signatures[number]))
+            known = [_code(self._results, name(status)) for status in statuses.tolist()]
+            result[rows] = np.array(known)[positions]
+
+
+def to_arrow(columns: dict[str, Column]) -> pa.Table:
+    arrays = []
+    for values, null, categories in columns.values():
+        array = arrow(values, null)
+        if categories is not None:
+            array = pa.DictionaryArray.from_arrays(array, texts(list(categories)), safe=False)
+        arrays.append(array)
+    return pa.Table.from_arrays(arrays, list(columns))
+
+
+def _code(codes: dict[str, int], name: str) -> int:
+    return codes.setdefault(name, len(codes))
+
+
+def _statuses(signature: Signature) -> EnumType:
+    spec = signature.spec
+    return spec.enums[spec.status] if spec.status else EnumType(4, {})
+
+
+def _success(signature: Signature) -> str:
+    return next((name for name, value in _statuses(signature).values.items() if not value), "0")

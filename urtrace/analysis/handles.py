@@ -1,0 +1,64 @@
+"""The whole trace's tables of handles and translations."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis import lifetimes
+from urtrace.analysis.batch import Batch
+from urtrace.analysis.objects import handle_names
+from urtrace.read import losses
+from urtrace.read.arrays import ALWAYS, NEVER, Array
+from urtrace.read.arrow import positions
+from urtrace.read.process import Process
+
+HARMLESS_LOSSES = {losses.COUNTERS[6]}  # a content that was not stored hides no release
+
+
+def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
+    retired, pairs = [], []
+    for batch in batches:
+        retired.append(batch.objects.retired)
+        pairs.append(batch.objects.pairs)
+    table = lifetimes.join(retired)
+    del retired
+    outer, inner, call = map(np.concatenate, zip(*pairs, strict=True))
+    translations = pa.table({"outer": outer, "inner": inner, "call": positions(call)})
+    handles = _handles(lifetimes.take(table, np.argsort(table["id"], kind="stable")), batch)
+    return handles, translations.sort_by("outer")
+
+
+def _handles(table: Array, last: Batch) -> pa.Table:
+    types = last.objects.types
+    handle_type, process = table["type"].copy(), table["process"].copy()
+    lost = last.losses.keys() - HARMLESS_LOSSES
+    complete = np.array([not lost and _saw_every_release(p) for p in last.processes], bool)
+    held = (table["birth"] != ALWAYS) & (table["death"] == NEVER) & (table["references"] > 0)
+    held &= np.array(types.releasable, bool)[handle_type]
+
+    def by_type(names: list[str]) -> pa.Array:
+        return pa.array(names, pa.string()).dictionary_encode().take(handle_type)
+
+    kernel_name = last.objects.kernel_names.names(table["kernel_name"].copy())
+    return pa.table(
+        {
+            "id": table["id"],
+            "name": handle_names(types, handle_type, table["number"]),
+            "process": process,
+            "pid": np.array([p.pid for p in last.processes], np.uint32)[process],
+            "api": by_type(types.apis),
+            "type": by_type(types.names),
+            "kind": by_type([types.kinds[kind] for kind in types.kind_of]),
+            "address": table["address"],
+            "created_by": positions(table["created_by"]),
+            "released_by": positions(table["released_by"]),
+            "bytes": pa.array(table["bytes"], mask=table["bytes"] == 0),
+            "leaked": pa.array(held, mask=held & ~complete[process]),
+            "kernel_name": kernel_name.dictionary_encode(),
+        }
+    )
+
+
+def _saw_every_release(process: Process) -> bool:
+    return bool(process.exited) and not process.options.get("URTRACE_FILTER")

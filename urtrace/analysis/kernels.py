@@ -1,0 +1,92 @@
+"""The name of each kernel handle."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis.demangle import demangle
+from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions
+from urtrace.read import values
+from urtrace.read.arrays import NONE, Array, find
+from urtrace.read.arrow import numbers, positions, texts
+from urtrace.read.cursor import Cursor, slots
+from urtrace.read.frame import Frame
+from urtrace.read.signatures import Signature
+from urtrace.spec import model
+from urtrace.spec.model import Shape
+
+NAME_QUERY = "_FUNCTION_NAME"  # how the info query for a kernel's name ends, in every API
+MAX_CLONE_DEPTH = 16
+
+
+class KernelNames:
+    def __init__(self, types: HandleTypes) -> None:
+        self._types = types
+        self._codes: dict[str, int] = {}
+        self._plain: list[str] = []
+
+    def names(self, codes: Array) -> pa.Array:
+        self._plain += demangle(list(self._codes)[len(self._plain) :])
+        return texts(self._plain).take(positions(codes))
+
+    def advance(self, frame: Frame, mentions: Mentions, found: Array, table: Array) -> Array:
+        """Names the frame's kernels, and gives the one that each row takes, or NONE."""
+        taken, created = np.full(len(frame), NONE), np.full(len(frame), NONE)
+        which = np.flatnonzero(self._types.of_kinds("kernel")[mentions.type] & (found >= 0))
+        if not len(which):
+            return taken
+        creates = mentions.effect[which] == CREATES
+        inputs = which[~creates & ~mentions.output[which]][::-1]  # so that the first one stays
+        taken[mentions.row[inputs]] = found[inputs]
+        created[mentions.row[which[creates]]] = found[which[creates]]
+        codes = table["kernel_name"]
+        for signature, rows in frame.groups:
+            for kernels, cursor in _namings(frame, signature, rows, taken, created):
+                text = values.strings(cursor).dictionary_encode(null_encoding="encode")
+                known = [self._code(name) for name in text.dictionary.to_pylist()]
+                new = np.array(known, np.int32)[numbers(text.indices)]
+                codes[kernels[new >= 0]] = new[new >= 0]
+        # A clone has its source's name, and a kernel has the same name at every layer.
+        clones = np.flatnonzero((created >= 0) & (taken >= 0))
+        outers = np.flatnonzero(self._types.of_kinds("kernel")[table["type"]])
+        inners = find(table["id"], table["inner"][outers])
+        outers, inners = outers[inners >= 0], inners[inners >= 0]
+        heirs = np.concatenate([created[clones], outers, inners])
+        sources = np.concatenate([taken[clones], inners, outers])
+        for _ in range(MAX_CLONE_DEPTH):
+            if not (learn := (codes[heirs] < 0) & (codes[sources] >= 0)).any():
+                break
+            codes[heirs[learn]] = codes[sources[learn]]
+        return taken
+
+    def _code(self, name: str | None) -> int:
+        return self._codes.setdefault(name, len(self._codes)) if name else NONE
+
+
+def _namings(
+    frame: Frame, signature: Signature, rows: Array, taken: Array, created: Array
+) -> Iterator[tuple[Array, Cursor]]:
+    """Kernels with references to their names: a string given to create one, or an info result."""
+    parameters = signature.function.parameters
+    strings = [p for p in parameters if p.direction == "in" and _is_string(p.shape)]
+    if strings and len(making := rows[created[rows] >= 0]):
+        for slot in slots(frame, signature, making):
+            if slot.parameter is strings[-1]:
+                yield created[making], slot.cursor
+    queries = [p for p in parameters if isinstance(p.shape, model.Choice) and p.direction == "out"]
+    if queries and len(asking := rows[taken[rows] >= 0]):
+        by_name = {slot.parameter.name: slot for slot in slots(frame, signature, asking)}
+        _, _, returned, answer = by_name[queries[0].name]
+        assert isinstance(queries[0].shape, model.Choice)
+        parameter, output, _, query = by_name[queries[0].shape.selector]
+        if isinstance(parameter.shape, model.Enum) and not output:
+            enum = signature.spec.enums[parameter.shape.name].values
+            wanted = [value for name, value in enum.items() if name.endswith(NAME_QUERY)]
+            which = np.flatnonzero(np.isin(query.integers(parameter.shape)[returned], wanted))
+            if len(which):
+                yield taken[answer.row[which]], answer.take(which)
+
+
+def _is_string(shape: Shape) -> bool:
+    return isinstance(shape, model.Pointer) and shape.target == model.Char() and not shape.content

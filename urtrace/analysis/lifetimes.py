@@ -1,0 +1,170 @@
+"""Tells apart the objects that an address stands for over time."""
+
+import numpy as np
+
+from urtrace.analysis.mentions import (
+    CREATES,
+    DESTROYS,
+    MAY_USE,
+    RELEASES,
+    RETAINS,
+    USES,
+    HandleTypes,
+    Mentions,
+)
+from urtrace.analysis.timeline import Timeline
+from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, firsts, lasts, lookup, mix, split_by
+from urtrace.read.frame import Frame
+
+# A runtime has one of each of these, however it is asked for them.
+ENUMERATED_KINDS = ("adapter", "platform", "device")
+
+HANDLE = np.dtype(
+    [
+        ("id", "i8"),
+        ("key", "u8"),
+        ("address", "u8"),
+        ("bytes", "u8"),
+        ("birth", "i8"),  # ALWAYS if it was first seen in use
+        ("death", "i8"),  # NEVER while it is referenced
+        ("created_by", "i8"),
+        ("released_by", "i8"),
+        ("references", "i8"),
+        ("number", "i8"),  # in its name
+        ("inner", "i8"),  # the id of the handle that it stands for, and what names that
+        ("inner_number", "i8"),
+        ("inner_address", "u8"),
+        ("inner_type", "i4"),
+        ("type", "i4"),
+        ("process", "i4"),
+        ("kernel_name", "i4"),
+    ]
+)
+
+
+def handle_keys(process: Array, handle_type: Array | int, address: Array) -> Array:
+    return mix(process.astype(np.int64) << 32 | handle_type, address)
+
+
+def take(handles: Array, which: Array) -> Array:
+    """numpy copies records field by field, but bytes at once."""
+    return handles.view(f"V{HANDLE.itemsize}")[which].view(HANDLE)
+
+
+def join(parts: list[Array]) -> Array:
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(HANDLE)
+
+
+class Handles:
+    """The handles that the calls of one frame can mean, in order of id."""
+
+    def __init__(self, table: Array) -> None:
+        self.table = table
+        self.timeline = Timeline(table["key"], table["birth"])
+
+    def live(self, keys: Array, times: Array) -> Array:
+        found = self.timeline.latest(keys, times)
+        found[lookup(self.table["death"], found, ALWAYS) < times] = NONE
+        return found
+
+
+class Lifetimes:
+    def __init__(self, types: HandleTypes) -> None:
+        self._types = types
+        self._carried: Array = np.empty(0, HANDLE)
+        self._count = 0
+        self._numbers: dict[int, int] = {}
+
+    def advance(self, frame: Frame, mentions: Mentions) -> tuple[Handles, Array]:
+        """The frame's handles, and the position there of each mention's, or NONE."""
+        keys = handle_keys(frame.process[mentions.row], mentions.type, mentions.address)
+        self._keep_enumerated(mentions, keys)
+        created = np.flatnonzero(mentions.effect == CREATES)
+        carried = len(self._carried)
+        found = Timeline(
+            np.concatenate([self._carried["key"], keys[created]]),
+            np.concatenate([self._carried["birth"], mentions.time[created]]),
+        ).latest(keys, mentions.time)
+        found[created] = carried + np.arange(len(created))
+
+        guessed = mentions.effect == MAY_USE
+        strangers = np.flatnonzero((found < 0) & ~guessed)
+        strangers = strangers[np.lexsort((mentions.row[strangers], keys[strangers]))]
+        first = firsts(keys[strangers])
+        found[strangers] = carried + len(created) + np.cumsum(first) - 1
+
+        origins = np.concatenate([created, strangers[first]])
+        order = np.lexsort((origins, mentions.row[origins]))
+        if len(order):
+            places = np.concatenate([np.arange(carried), carried + np.argsort(order), [NONE]])
+            found = places[found]
+        new = self._new_handles(frame, mentions.take(origins[order]), keys[origins[order]])
+        handles = Handles(join([self._carried, new]))
+        _count_references(handles.table, frame, mentions, found)
+        guesses = np.flatnonzero(guessed)
+        found[guesses] = handles.live(keys[guesses], mentions.time[guesses])
+        return handles, found
+
+    def retire(self, handles: Handles, horizon: int, pinned: Array) -> Array:
+        """Gives up the handles whose addresses now mean others, except the ids in `pinned`."""
+        table = handles.table
+        gone = handles.timeline.superseded(horizon) & ~np.isin(table["id"], pinned)
+        table["references"][gone] = 0  # its address was reused, so it was freed by some means
+        gone |= horizon == NEVER
+        self._carried = take(table, ~gone)
+        return take(table, gone)
+
+    def _keep_enumerated(self, mentions: Mentions, keys: Array) -> None:
+        """Creating a root device from its native handle gives the one that was enumerated."""
+        enumerable = self._types.of_kinds(*ENUMERATED_KINDS)
+        creates = mentions.effect == CREATES
+        if not enumerable[mentions.type[creates]].any():
+            return
+        which = np.flatnonzero(enumerable[mentions.type])
+        which = which[np.lexsort((mentions.time[which], keys[which]))]
+        earliest = which[firsts(keys[which])]
+        seen = keys[earliest[~creates[earliest] & (mentions.effect[earliest] != MAY_USE)]]
+        carried = self._carried["key"]
+        roots = np.append(np.setdiff1d(seen, carried), carried[self._carried["birth"] == ALWAYS])
+        mentions.effect[which[creates[which] & np.isin(keys[which], roots)]] = USES
+
+    def _new_handles(self, frame: Frame, origins: Mentions, keys: Array) -> Array:
+        new = np.zeros(len(keys), HANDLE)
+        created = origins.effect == CREATES
+        new["id"] = np.arange(self._count, self._count + len(new))
+        self._count += len(new)
+        new["key"], new["type"], new["address"] = keys, origins.type, origins.address
+        new["process"] = frame.process[origins.row]
+        new["birth"] = np.where(created, origins.time, ALWAYS)
+        new["created_by"] = np.where(created, frame.id[origins.row], NONE)
+        new["bytes"], new["references"] = origins.bytes * created, created
+        new["death"] = NEVER
+        new["released_by"] = new["inner"] = new["kernel_name"] = NONE
+        for kind, which in split_by(self._types.kind_of[origins.type]):
+            before = self._numbers.get(kind, 0)
+            new["number"][which] = np.arange(before + 1, before + 1 + len(which))
+            self._numbers[kind] = before + len(which)
+        return new
+
+
+def _count_references(table: Array, frame: Frame, mentions: Mentions, found: Array) -> None:
+    which = np.flatnonzero((mentions.effect >= RETAINS) & (mentions.effect <= DESTROYS))
+    # The count of an object that was not seen created is unknown.
+    counted = (table["birth"][found[which]] != ALWAYS) | (mentions.effect[which] == DESTROYS)
+    which = which[counted]
+    which = which[np.lexsort((mentions.time[which], found[which]))]
+    handle, effect = found[which], mentions.effect[which]
+    steps = np.select([effect == RETAINS, effect == RELEASES], [1, -1], -(1 << 32))
+    totals = np.cumsum(steps)
+    first = firsts(handle)
+    after = table["references"][handle] + totals - (totals - steps)[first][np.cumsum(first) - 1]
+    ending = np.flatnonzero((after <= 0) & ((after - steps > 0) | (effect == DESTROYS)))
+    ending = ending[(after - steps)[ending] >= 0]
+    ending = ending[lasts(handle[ending])]
+    table["death"][handle[ending]] = mentions.time[which[ending]]
+    table["released_by"][handle[ending]] = frame.id[mentions.row[which[ending]]]
+    last = lasts(handle)
+    table["references"][handle[last]] = after[last]
+    # Another object kept it alive, and it was retained again.
+    revived = handle[last & (after > 0)]
+    table["death"][revived], table["released_by"][revived] = NEVER, NONE

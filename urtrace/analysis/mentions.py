@@ -1,0 +1,147 @@
+"""Every place where a frame's calls pass or return a handle."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from urtrace.read.arrays import Array, mix
+from urtrace.read.cursor import slots
+from urtrace.read.frame import Frame
+from urtrace.read.search import Search
+from urtrace.read.signatures import Signature
+from urtrace.spec import model
+from urtrace.spec.model import Parameter, Shape, Spec
+
+USES, CREATES, RETAINS, RELEASES, DESTROYS, MAY_USE = range(6)
+EFFECTS = {"creates": CREATES, "retains": RETAINS, "releases": RELEASES, "destroys": DESTROYS}
+
+
+class HandleTypes:
+    """Numbers the handle types of every layer, and their kinds."""
+
+    def __init__(self) -> None:
+        self.apis: list[str] = []
+        self.names: list[str] = []
+        self.kinds: list[str] = []
+        self.kind_of: Array = np.empty(0, np.int32)
+        self.releasable: list[bool] = []
+        self._numbers: dict[tuple[str, str], int] = {}
+
+    def number(self, signature: Signature, name: str) -> int:
+        if (signature.api, name) not in self._numbers:
+            self._numbers[signature.api, name] = len(self.names)
+            self.apis.append(signature.api)
+            self.names.append(name)
+            self.releasable.append(_is_releasable(name, signature.spec))
+            if (kind := signature.spec.handles[name].kind) not in self.kinds:
+                self.kinds.append(kind)
+            self.kind_of = np.append(self.kind_of, np.int32(self.kinds.index(kind)))
+        return self._numbers[signature.api, name]
+
+    def of_kinds(self, *kinds: str) -> Array:
+        """A mask over the types."""
+        return np.array([self.kinds[kind] in kinds for kind in self.kind_of], bool)
+
+
+class Mentions(NamedTuple):
+    row: Array
+    type: Array
+    address: Array
+    effect: Array
+    output: Array
+    time: Array  # inputs count at the call's start, and outputs at its return
+    bytes: Array  # of the object created, or 0
+
+    def take(self, which: Array) -> "Mentions":
+        return Mentions._make(column[which] for column in self)
+
+
+DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64)
+
+
+def _holds_handle(shape: Shape, _: Spec) -> bool:
+    match shape:
+        case model.Pointer(target=model.Byte(may_hold=types), content=None):
+            return bool(types)
+        case _:
+            return isinstance(shape, model.Handle)
+
+
+class MentionFinder:
+    def __init__(self, types: HandleTypes) -> None:
+        self._types = types
+        self._search = Search(_holds_handle)
+        self._mentions_any = functools.cache(self._can_mention)
+
+    def find(self, frame: Frame) -> Mentions:
+        found = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)]
+        for signature, rows in frame.groups:
+            if self._mentions_any(signature):
+                found += self._in_calls(frame, signature, rows)
+        return Mentions._make(map(np.concatenate, zip(*found, strict=True)))
+
+    def _can_mention(self, signature: Signature) -> bool:
+        places = signature.inputs.slots + signature.outputs.slots
+        return any(self._search.reaches(p.shape, signature.spec) for p, _ in places)
+
+    def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[Mentions]:
+        found: list[Mentions] = []
+        inputs: dict[str, slice] = {}
+        for parameter, output, _, slot in slots(frame, signature, rows):
+            before = len(found)
+            for shape, cursor in self._search.find(parameter.shape, slot):
+                address, row = cursor.heap.read(cursor.at, "u8"), cursor.row
+                if not address.all():
+                    address, row = address[address != 0], row[address != 0]
+                if not len(row):
+                    continue
+                match shape:
+                    case model.Pointer(target=model.Byte(may_hold=names)):
+                        effect = np.full(len(row), MAY_USE, np.int8)
+                    case model.Handle(type=name):
+                        names, effect = (name,), _effects(frame, parameter, output, row)
+                if output and parameter.direction == "inout":
+                    effect[_unchanged(found[inputs[parameter.name]], row, address)] = USES
+                time = (frame.end if output else frame.start)[row]
+                size = np.zeros(len(row), np.uint64)
+                if parameter.size:
+                    size = _sizes(frame, signature, row, parameter.size)
+                side = np.full(len(row), output)
+                for name in names:
+                    number = np.full(len(row), self._types.number(signature, name), np.int32)
+                    found.append(Mentions(row, number, address, effect, side, time, size))
+            inputs.setdefault(parameter.name, slice(before, len(found)))
+        return found
+
+
+def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> Array:
+    effect = EFFECTS.get(parameter.effect or "", USES)
+    if parameter.direction == "inout" and output != (effect == CREATES):
+        effect = USES
+    # A failed link still returns a program that must be released.
+    if effect == USES or (output and effect == CREATES):
+        return np.full(len(rows), effect, np.int8)
+    return (frame.returned[rows] & ~frame.failed[rows]) * np.int8(effect)
+
+
+def _unchanged(inputs: list[Mentions], rows: Array, addresses: Array) -> Array:
+    """A call that gives back the handle that it was given has created nothing."""
+    given = [np.empty(0, np.uint64), *(mix(mention.row, mention.address) for mention in inputs)]
+    return np.isin(mix(rows, addresses), np.concatenate(given))
+
+
+def _sizes(frame: Frame, signature: Signature, rows: Array, name: str) -> Array:
+    for parameter, output, _, cursor in slots(frame, signature, rows):
+        if parameter.name == name and not output and isinstance(parameter.shape, model.Int):
+            return cursor.integers(parameter.shape).astype(np.uint64)
+    return np.zeros(len(rows), np.uint64)
+
+
+def _is_releasable(name: str, spec: Spec) -> bool:
+    search = Search(lambda shape, _: shape == model.Handle(name))
+    return any(
+        parameter.effect in ("releases", "destroys") and search.reaches(parameter.shape, spec)
+        for function in spec.functions
+        for parameter in function.parameters
+    )

@@ -1,0 +1,98 @@
+"""Arrow values as a pandas user expects them: exact integers, names, lists and dicts."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from urtrace.read.arrays import Array
+from urtrace.read.arrow import numbers
+
+NULLABLE = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+}
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The start of a value that was too long to keep."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A pointer that could not be followed."""
+
+    address: int
+
+
+MARKS = {"cut": Cut, "unreadable": Unreadable}
+
+
+def to_frame(table: pa.Table, nullable: tuple[str, ...] = ()) -> pd.DataFrame:
+    """A column can hold nulls if it has any, or is named in `nullable`."""
+    columns = {name: to_series(table[name].chunks, name in nullable) for name in table.column_names}
+    return pd.DataFrame(columns, copy=False)
+
+
+def to_series(chunks: list[pa.Array], nullable: bool = False) -> "pd.Series[Any]":
+    """The chunks may differ in type."""
+    chunks = [chunk.storage if isinstance(chunk, pa.ExtensionArray) else chunk for chunk in chunks]
+    types = {chunk.type for chunk in chunks} - {pa.null()}
+    if len(types) != 1 or pa.types.is_nested(common := types.pop()):
+        objects = np.concatenate([np.empty(0, object), *map(_objects, chunks)])
+        return pd.Series(objects, dtype=object, copy=False)
+    column = pa.chunked_array([chunk.cast(common) for chunk in chunks], common)
+    mapper = NULLABLE.get if nullable or column.null_count else None
+    series: pd.Series[Any] = column.to_pandas(types_mapper=mapper)
+    # Arrow lends its memory read-only, and users assign to their tables.
+    return series.copy() if pa.types.is_primitive(common) else series
+
+
+def to_python(array: pa.Array) -> list[Any]:
+    return list(_objects(array).tolist())
+
+
+def _objects(array: pa.Array) -> Array:
+    objects = np.full(len(array), None, object)
+    if isinstance(array, pa.UnionArray):
+        codes, offsets = array.type_codes.to_numpy(), array.offsets.to_numpy()
+        for code, field in enumerate(array.type):
+            child = _objects(array.field(code))
+            if mark := MARKS.get(field.name):
+                child = np.fromiter(map(mark, child), object, len(child))
+            objects[codes == code] = child[offsets[codes == code]]
+    elif not array.null_count:
+        return _present(array)
+    elif array.null_count < len(array):
+        objects[array.is_valid().to_numpy(zero_copy_only=False)] = _present(array.drop_null())
+    return objects
+
+
+def _present(array: pa.Array) -> Array:
+    match array:
+        case pa.ExtensionArray():
+            return _present(array.storage)
+        case pa.DictionaryArray():
+            return _objects(array.dictionary).take(numbers(array.indices))
+        case pa.MapArray():
+            pairs = list(zip(to_python(array.keys), to_python(array.items), strict=True))
+            items: Any = (dict(pairs[a:b]) for a, b in pairwise(array.offsets.to_numpy().tolist()))
+        case pa.ListArray():
+            values = to_python(array.values)
+            items = (values[a:b] for a, b in pairwise(array.offsets.to_numpy().tolist()))
+        case pa.StructArray():
+            names = array.type.names
+            fields = [to_python(array.field(number)) for number in range(len(names))]
+            rows = zip(*fields, strict=True) if names else [()] * len(array)
+            items = (dict(zip(names, row, strict=True)) for row in rows)
+        case _:
+            plain: Array = array.to_numpy(zero_copy_only=False)
+            return plain.astype(object, copy=False)
+    return np.fromiter(items, object, len(array))

@@ -1,0 +1,78 @@
+"""Small numpy idioms that the reader and the analyses share."""
+
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+NONE = -1  # in a column of ids or positions
+NEVER = np.iinfo(np.int64).max
+ALWAYS = np.iinfo(np.int64).min
+
+
+def split_by(values: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct value, with the ascending positions that hold it."""
+    if not len(values):
+        return
+    low, high = values.min(), values.max()
+    if low == high:
+        yield int(low), np.arange(len(values))
+        return
+    narrow = (values - low).astype(np.uint16) if int(high) - int(low) < 1 << 16 else values
+    order = np.argsort(narrow, kind="stable")  # a radix sort on 16 bits
+    for positions in np.split(order, np.flatnonzero(np.diff(narrow[order])) + 1):
+        yield int(values[positions[0]]), positions
+
+
+def offsets_of(counts: Array) -> Array:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def runs(starts: Array, counts: Array, step: int = 1) -> Array:
+    """Every start, start + step, ... for its count, in one array."""
+    offsets = offsets_of(counts)
+    spread = np.repeat(starts - offsets[:-1] * step, counts)
+    spread += np.arange(0, offsets[-1] * step, step)
+    return spread
+
+
+def firsts(ordered: Array) -> Array:
+    """Whether each value differs from the one before."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return first
+
+
+def lasts(ordered: Array) -> Array:
+    return np.roll(firsts(ordered), -1)
+
+
+def find(ordered: Array, values: Array) -> Array:
+    """The first position of each value in a sorted array, or NONE."""
+    if not len(ordered):
+        return np.full(len(values), NONE)
+    at = np.searchsorted(ordered, values)
+    return np.where(ordered.take(at, mode="clip") == values, at, NONE)
+
+
+def lookup(table: Array, positions: Array, missing: Any = NONE) -> Array:
+    """table[positions], with `missing` for NONE."""
+    if not len(table):
+        return np.full(len(positions), missing, table.dtype)
+    return np.where(positions >= 0, table[positions], table.dtype.type(missing))
+
+
+def mix(*columns: Array) -> Array:
+    """One 64-bit key for several columns. Two rows collide about once in 2**64."""
+    key = columns[0].astype(np.uint64)
+    for column in columns[1:]:
+        key *= np.uint64(0x9E3779B97F4A7C15)
+        key ^= key >> np.uint64(29)
+        key *= np.uint64(0xBF58476D1CE4E5B9)
+        key += column.astype(np.uint64, copy=False)
+    return key

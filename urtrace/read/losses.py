@@ -1,0 +1,38 @@
+"""What is not in a trace, by cause."""
+
+from collections import Counter
+
+from urtrace.read.stream import Stream
+
+COUNTERS = (
+    "calls made while paused",
+    "calls dropped: disk full",
+    "calls dropped: size limit",
+    "calls dropped: write error",
+    "returns not written",
+    "functions not hooked",
+    "contents not stored",
+    "libraries not traced: XPTI did not load",
+)
+OTHER = "other losses"
+OVERWRITTEN = "calls overwritten by the flight recorder"
+MISSING = "calls missing from the trace's files"
+DAMAGED = "calls damaged"
+UNDESCRIBED = "calls whose process file or spec is lost"
+BAD_FILES = "files unreadable"
+
+
+def count_losses(stream: Stream) -> dict[str, int]:
+    """Damage is found by reading, so it is complete only at the end of the stream."""
+    source = stream.source
+    losses: Counter[str] = Counter()
+    for counters in [source.spare, *(process.counters for process in source.processes)]:
+        for number, count in enumerate(counters if any(counters) else ()):
+            losses[COUNTERS[number] if number < len(COUNTERS) else OTHER] += count
+    for process in source.processes:
+        if missing := source.missing.get(process.name):
+            losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += missing
+    losses[DAMAGED] = sum(stream.damaged.values())
+    losses[UNDESCRIBED] = sum(stream.undescribed.values())
+    losses[BAD_FILES] = len(source.bad_files)
+    return {cause: min(count, 2**63 - 1) for cause, count in losses.items() if count}

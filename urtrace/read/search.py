@@ -1,0 +1,93 @@
+"""Finds the handles or contents in a value, at any depth, without decoding the rest."""
+
+import functools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from urtrace.read.cursor import CONTENT_SIZE, Cursor
+from urtrace.spec import layout, model
+from urtrace.spec.model import Shape, Spec
+
+
+class Search:
+    """Looks for shapes that `wanted` accepts: values in place, or pointers to bytes or content."""
+
+    def __init__(self, wanted: Callable[[Shape, Spec], bool]) -> None:
+        self._wanted = wanted
+        self._reaches: dict[int, tuple[Spec, Callable[[Shape], bool]]] = {}
+
+    def reaches(self, shape: Shape, spec: Spec) -> bool:
+        """Whether a value of this shape can hold what is wanted."""
+        if id(spec) not in self._reaches:
+            self._reaches[id(spec)] = spec, functools.cache(functools.partial(self._walk, spec))
+        return self._reaches[id(spec)][1](shape)
+
+    def _walk(self, spec: Spec, shape: Shape) -> bool:
+        seen, waiting = {shape}, [shape]
+        while waiting:
+            if self._wanted(shape := waiting.pop(), spec):
+                return True
+            inside = set(_inside(shape, spec)) - seen
+            seen |= inside
+            waiting += inside
+        return False
+
+    def find(self, shape: Shape | None, cursor: Cursor) -> Iterator[tuple[Shape, Cursor]]:
+        """For a pointer, the cursor is on its blobs: contents, or bytes that are one word long."""
+        if shape is None or not len(cursor) or not self.reaches(shape, cursor.spec):
+            return
+        match shape:
+            case model.Pointer():
+                yield from self._behind(shape, cursor)
+            case model.Record():
+                for field, inside in cursor.fields(shape):
+                    yield from self.find(field.shape, inside)
+            case model.Array():
+                counts = np.full(len(cursor), shape.count)
+                elements = cursor.repeat(counts, cursor.size_of(shape.element))
+                yield from self.find(shape.element, elements)
+            case model.Choice():
+                for case, which in cursor.cases(shape):
+                    yield from self.find(case, cursor.take(which))
+            case model.Chain():
+                blobs = cursor.follow().readable()
+                for record, which in blobs.cursor.links(blobs.lengths):
+                    yield from self.find(record, blobs.cursor.take(which))
+            case _:
+                yield shape, cursor
+
+    def _behind(self, pointer: model.Pointer, cursor: Cursor) -> Iterator[tuple[Shape, Cursor]]:
+        blobs = cursor.follow().readable()
+        if not len(blobs.which):
+            return
+        step = cursor.size_of(pointer.target)
+        if self._wanted(pointer, cursor.spec):
+            size = CONTENT_SIZE if pointer.content else layout.WORD
+            yield pointer, blobs.where(blobs.lengths == size).cursor
+        elif pointer.properties:
+            keys = blobs.elements(2 * step)[1]
+            for shape, which in keys.properties(pointer):
+                yield from self.find(shape, keys.take(which).shift(step))
+        else:
+            yield from self.find(pointer.target, blobs.elements(step)[1])
+
+
+def _inside(shape: Shape, spec: Spec) -> list[Shape]:
+    match shape:
+        case model.Pointer(content=str()):
+            return []
+        case model.Pointer(properties=str(name)):
+            return list(spec.properties[name].values.values())
+        case model.Pointer():
+            return [shape.target]
+        case model.Array():
+            return [shape.element]
+        case model.Record():
+            return [field.shape for field in spec.records[shape.name].fields]
+        case model.Chain():
+            return [model.Record(name) for name in spec.chain.values()]
+        case model.Choice():
+            return [case.shape for case in shape.cases] + ([shape.default] if shape.default else [])
+        case _:
+            return []

@@ -1,0 +1,155 @@
+"""A trace directory at one moment: its processes, and where its chunks are."""
+
+import os
+from collections import Counter
+from pathlib import Path
+
+import msgspec
+
+from urtrace.errors import UrtraceError
+from urtrace.read import chunks, files
+from urtrace.read.arrays import Array
+from urtrace.read.chunks import Chunk
+from urtrace.read.contents import Contents
+from urtrace.read.process import Process, number, read_counters, read_process
+from urtrace.read.signatures import Catalog
+
+FORMAT = 1
+MAX_MANIFEST = 16 << 20
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class Source:
+    def __init__(self, path: str | os.PathLike[str], *, growing: bool = False) -> None:
+        self.path = Path(path).absolute()
+        self.command = _read_manifest(Path(path))
+        self.contents = Contents(f"{self.path}/contents")
+        self.catalog = Catalog(self.contents)
+        self.processes: list[Process] = []
+        self.process_numbers: dict[str, int] = {}
+        self.function_tables: dict[str, Array] = {}
+        self.chunks: dict[tuple[str, int, int], Chunk] = {}
+        self.missing: dict[str, int] = {}  # by process: calls that it wrote, in no chunk found
+        self.spare: tuple[int, ...] = ()
+        self.bad_files: set[str] = set()
+        self._clock_offsets: dict[str, int] = {}
+        self._scanned: dict[str, int] = {}
+        self._found: dict[tuple[str, int, int], int] = {}
+        self._found_calls: Counter[str] = Counter()
+        self.refresh(growing=growing)
+
+    def refresh(self, *, growing: bool) -> list[Chunk]:
+        """Looks again, and gives the chunks that are new or may have changed."""
+        try:
+            return self._refresh(growing)
+        except OSError as error:
+            raise UrtraceError(f"cannot read {error.filename!r}: {error.strerror}") from None
+
+    def _refresh(self, growing: bool) -> list[Chunk]:
+        # While a process runs, its count must be read before its chunks, and its notes after.
+        before = self._read_processes(files.names(f"{self.path}/processes"))
+        fresh = self._copy_live()
+        for chunk in self._scan_calls():
+            owner = before.get(chunk.process)
+            if chunk.whole:
+                self._scanned[chunk.path] = chunk.offset + chunk.size
+            elif growing or (owner and owner.running):
+                continue
+            self._found_calls[chunk.process] += chunk.visible - self._found.get(chunk.key, 0)
+            self._found[chunk.key] = chunk.visible
+            if chunk.whole or chunk.key not in fresh:
+                fresh[chunk.key] = chunk
+        self.chunks |= fresh
+        for name, process in before.items():
+            self.missing[name] = max(0, process.written - self._found_calls[name])
+        writers = {chunk.process for chunk in fresh.values()}
+        self._add_processes(before | self._read_processes(sorted(writers)), writers)
+        self.spare = read_counters(f"{self.path}/spare")
+        return list(fresh.values())
+
+    def _read_processes(self, names: list[str]) -> dict[str, Process]:
+        read = {name: read_process(f"{self.path}/processes/{name}") for name in names}
+        for name, process in read.items():
+            path = f"{self.path}/processes/{name}"
+            # A file of zeros is one whose process has only just made it.
+            if not process and any(files.read(path, 256)):
+                self.bad_files.add(path)
+            else:
+                self.bad_files.discard(path)
+        return {name: process for name, process in read.items() if process}
+
+    def _add_processes(self, read: dict[str, Process], writers: set[str]) -> None:
+        nameless = [Process(name) for name in writers - read.keys() - self.process_numbers.keys()]
+        images: dict[tuple[str, int], Process] = {}
+        processes = list(self.processes)  # batches keep the list that they were given
+        for process in sorted([*read.values(), *nameless], key=lambda p: (p.start_ns, p.name)):
+            clock = process.boot or process.name
+            process.clock_offset = self._clock_offsets.setdefault(clock, process.clock_offset)
+            if replaced := images.get((clock, process.pid)):
+                replaced.running = False
+            images[clock, process.pid] = process
+            at = self.process_numbers.setdefault(process.name, len(processes))
+            processes[at : at + 1] = [process]
+            self.function_tables[process.name] = self.catalog.table(process)
+        self.processes = processes
+
+    def _copy_live(self) -> dict[tuple[str, int, int], Chunk]:
+        found = {}
+        for path, process, lane in self._lane_files("live", 1):
+            try:
+                if chunk := chunks.copy_live(path, process, lane):
+                    found[chunk.key] = chunk
+            except FileNotFoundError:
+                pass  # written out since it was listed
+            except OSError:
+                self.bad_files.add(path)
+        return found
+
+    def _scan_calls(self) -> list[Chunk]:
+        found: list[Chunk] = []
+        for path, process, lane in self._lane_files("calls", 2):
+            try:
+                found += chunks.scan(path, process, lane, self._scanned.get(path, 0))
+            except FileNotFoundError:
+                pass  # the flight recorder removed it
+            except OSError:
+                self.bad_files.add(path)
+        return found
+
+    def _lane_files(self, folder: str, numbers: int) -> list[tuple[str, str, int]]:
+        found = []
+        for name in files.names(f"{self.path}/{folder}"):
+            process, *rest = name.rsplit(".", numbers)
+            if len(rest) == numbers and (lane := number(rest[0])) is not None:
+                found.append((f"{self.path}/{folder}/{name}", process, lane))
+        return found
+
+    def start_of(self, chunk: Chunk) -> int:
+        """The chunk's base time, from the Unix epoch."""
+        return chunk.base + self.processes[self.process_numbers[chunk.process]].clock_offset
+
+
+def _read_manifest(path: Path) -> list[str]:
+    shown = repr(str(path))
+    try:
+        with files.regular_file(f"{path}/urtrace.json") as (descriptor, _):
+            data = os.read(descriptor, MAX_MANIFEST)
+        version = msgspec.json.decode(data, type=_Version).format
+        command = msgspec.json.decode(data).get("command")
+    except PermissionError:
+        raise UrtraceError(f"cannot read {shown}: permission denied") from None
+    except OSError:
+        cause = "it has no urtrace.json" if path.exists() else "it does not exist"
+        raise UrtraceError(f"{shown} is not a trace: {cause}") from None
+    except (ValueError, RecursionError):
+        raise UrtraceError(f"{shown} is not a trace: its urtrace.json is damaged") from None
+    if version > FORMAT:
+        raise UrtraceError(
+            f"{shown} has trace format {version}, and this urtrace reads {FORMAT}: upgrade urtrace"
+        )
+    if version < 1:
+        raise UrtraceError(f"{shown} is not a trace: there is no format {version}")
+    return [str(word) for word in command] if isinstance(command, list) else []

@@ -1,0 +1,138 @@
+"""A trace as pandas tables. docs/tables.md describes every column."""
+
+import difflib
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from urtrace.analysis import pandas_tables, ranges
+from urtrace.analysis.arguments import headings
+from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.handles import object_tables
+from urtrace.analysis.pandas_values import to_frame
+from urtrace.analysis.stored import content_table
+from urtrace.errors import UrtraceError
+from urtrace.read.chunks import RECORD
+from urtrace.read.signatures import Signature
+from urtrace.read.source import Source
+from urtrace.spec import catalog
+
+KEPT_CALLS = 4 * SIZE  # the batches of a trace up to this size stay in memory between tables
+
+
+class Trace:
+    """The calls that a trace held when it was opened. Each table is loaded on first use."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.source = Source(path)
+        self._most_calls = sum(
+            min(chunk.count, len(chunk.live.records) if chunk.live else chunk.stored // RECORD)
+            for chunk in self.source.chunks.values()
+        )
+        self._kept: list[Batch] = []
+        self._losses: dict[str, int] | None = None
+        self._args: dict[tuple[str, str | None], pd.DataFrame] = {}
+
+    def __repr__(self) -> str:
+        return f"urtrace.open({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self.source.path
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """One row for each call, in order of start. `id` is also the index."""
+        columns = (batch.columns for batch in self._batches(handles=False))
+        return pandas_tables.call_frame(columns, self._most_calls)
+
+    def args(self, function: str, api: str | None = None) -> pd.DataFrame:
+        """One row for each call of a function: `id`, then its parameters."""
+        if (function, api) not in self._args:
+            signature = self._signature(function, api)
+            tables = [t for batch in self._batches() for t in batch.args(function, api)]
+            if tables:
+                frame = pandas_tables.argument_frame(tables)
+            else:
+                names = [heading.name for heading in headings(signature)]
+                frame = pd.DataFrame(columns=names).astype({"id": np.int64})
+            self._args[function, api] = frame
+        return self._args[function, api]
+
+    @cached_property
+    def handles(self) -> pd.DataFrame:
+        """One row for each lifetime of an object."""
+        return to_frame(self._object_tables[0], ("created_by", "released_by", "bytes", "leaked"))
+
+    @cached_property
+    def translations(self) -> pd.DataFrame:
+        """Which inner handle each outer handle stands for, and the call that shows it."""
+        return to_frame(self._object_tables[1], ("call",))
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """What the trace lacks, by cause. Empty if it is complete."""
+        if self._losses is None:
+            for _ in self._batches(handles=False):
+                pass
+        losses = self._losses or {}
+        causes, counts = pd.Series(list(losses), dtype=str), np.array([*losses.values()], np.int64)
+        return pd.DataFrame({"cause": causes, "count": counts})
+
+    @cached_property
+    def processes(self) -> pd.DataFrame:
+        """One row for each process image that made a call."""
+        return pandas_tables.process_frame(self.source.processes)
+
+    @cached_property
+    def ranges(self) -> pd.DataFrame:
+        """One row for each named span that the program marked."""
+        marks = pa.concat_tables(batch.marks for batch in self._batches(handles=False))
+        frame = to_frame(ranges.pair(marks), ("duration_ns",))
+        frame.insert(2, "pid", self.processes["pid"].to_numpy()[frame["process"].to_numpy()])
+        return frame
+
+    @cached_property
+    def contents(self) -> pd.DataFrame:
+        """One row for each distinct source, IL, binary or build log."""
+        return to_frame(content_table(self._batches(handles=False)), ("call",))
+
+    def content(self, digest: str) -> bytes:
+        """The bytes of the content with this hash."""
+        return self.source.contents.read(digest)
+
+    @cached_property
+    def _object_tables(self) -> tuple[pa.Table, pa.Table]:
+        return object_tables(self._batches())
+
+    def _batches(self, handles: bool = True) -> Iterable[Batch]:
+        if handles and not self._kept and self._most_calls <= KEPT_CALLS:
+            self._kept = list(batches(self.source))
+        for batch in self._kept or batches(self.source, handles=handles):
+            if batch.last:
+                self._losses = batch.losses
+            yield batch
+
+    def _signature(self, function: str, api: str | None) -> Signature:
+        apis: dict[str, str] = {}
+        for signature in chain(self.source.catalog.signatures, _built_in_signatures()):
+            apis[signature.name] = own = signature.spec.api
+            if signature.name == function and api in (None, own, signature.api, f"{own}_adapter"):
+                return signature
+        if function in apis:
+            raise UrtraceError(f"{function!r} is a function of {apis[function]!r}, not of {api!r}")
+        nearest = difflib.get_close_matches(function, apis, 1)
+        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        raise UrtraceError(f"no API has a function {function!r}{hint}")
+
+
+def _built_in_signatures() -> Iterator[Signature]:
+    for api in catalog.APIS:
+        for spec in (release.spec for release in reversed(catalog.releases(api))):
+            yield from (Signature(api, function, spec) for function in spec.functions)
