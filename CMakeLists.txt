@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.20)
+project(urtrace C ASM)
+
+option(URTRACE_WERROR "Treat compiler warnings as errors" OFF)
+option(URTRACE_SANITIZE "Build the collector with ASan and UBSan, for the tests" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+include_directories(collectors)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${URTRACE_WERROR}>:-Werror>)
+# Lazy binding would run the dynamic linker in mid-call, on the application's stack.
+add_link_options(-Wl,-z,now)
+
+file(GLOB collector_sources CONFIGURE_DEPENDS
+  collectors/*.c collectors/call/*.c collectors/hooks/*.c collectors/trace/*.c)
+add_library(urtrace-collector SHARED ${collector_sources}
+  collectors/start/audit.c collectors/start/restart.c collectors/start/static_tls.c
+  collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
+target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
+target_compile_options(urtrace-collector PRIVATE -fno-plt)
+if(URTRACE_SANITIZE)
+  target_compile_options(urtrace-collector PRIVATE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(urtrace-collector PRIVATE -fsanitize=address,undefined)
+endif()
+
+add_library(urtrace SHARED collectors/start/preload.c collectors/start/restart.c)
+target_compile_options(urtrace PRIVATE -ffreestanding -fno-stack-protector -U_FORTIFY_SOURCE)
+target_link_options(urtrace PRIVATE -nostdlib -Wl,-z,initfirst)
+
+add_library(urtrace-bridge SHARED collectors/start/bridge.c)
+
+# Plans are compiled now, so that recording needs no Python.
+find_package(Python REQUIRED COMPONENTS Interpreter)
+file(GLOB_RECURSE plan_sources CONFIGURE_DEPENDS
+  urtrace/spec/*.py urtrace/spec/*.toml urtrace/spec/data/* urtrace/record/plan*.py)
+add_custom_command(OUTPUT plans/builtin.plan
+  COMMAND ${Python_EXECUTABLE} -B -m urtrace.record.plans
+          ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_BINARY_DIR}/plans/builtin.plan
+  WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+  DEPENDS ${plan_sources})
+add_custom_target(builtin-plans ALL DEPENDS plans/builtin.plan)
+
+install(TARGETS urtrace-collector urtrace urtrace-bridge LIBRARY DESTINATION urtrace/_native)
+install(FILES ${CMAKE_BINARY_DIR}/plans/builtin.plan DESTINATION urtrace/_native/plans)
+install(DIRECTORY collectors/include DESTINATION urtrace/_native)

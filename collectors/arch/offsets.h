@@ -1,0 +1,15 @@
+/* The trampoline's frame and its stubs, for assembly. urtrace/record/plan_abi.py has the same. */
+#pragma once
+
+#define FRAME_OUTGOING 0
+#define FRAME_INTEGERS 256
+#define FRAME_VECTORS 336
+#define FRAME_RESULT 464
+#define FRAME_RESULT_VECTORS 480
+#define FRAME_HOOK 544
+#define FRAME_LINK 608
+#define FRAME_INCOMING 624
+
+#define HOOK_COUNT 16384
+#define HOOK_SIZE 32
+#define STUB_SIZE 16

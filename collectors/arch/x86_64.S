@@ -1,0 +1,89 @@
+/* One trampoline for every function, whatever its signature. See call/frame.h. */
+#include "arch/offsets.h"
+
+.macro arguments move
+  \move rdi, FRAME_INTEGERS
+  \move rsi, FRAME_INTEGERS+8
+  \move rdx, FRAME_INTEGERS+16
+  \move rcx, FRAME_INTEGERS+24
+  \move r8, FRAME_INTEGERS+32
+  \move r9, FRAME_INTEGERS+40
+  \move rax, FRAME_INTEGERS+64 /* how many vector registers a variadic call uses */
+  .irp i, 0, 1, 2, 3, 4, 5, 6, 7
+  \move xmm\i, FRAME_VECTORS+16*\i, movups
+  .endr
+.endm
+
+.macro results move
+  \move rax, FRAME_RESULT
+  \move rdx, FRAME_RESULT+8
+  \move xmm0, FRAME_RESULT_VECTORS, movups
+  \move xmm1, FRAME_RESULT_VECTORS+16, movups
+.endm
+
+.macro save register, offset, instruction=movq
+  \instruction %\register, \offset(%rsp)
+.endm
+
+.macro restore register, offset, instruction=movq
+  \instruction \offset(%rsp), %\register
+.endm
+
+  .text
+  .hidden trampoline_return, hook_stubs
+  .globl trampoline_return, hook_stubs
+
+  .p2align 6
+  .type urtrace_trampoline, @function
+urtrace_trampoline: /* r11 holds the hook */
+  .cfi_startproc
+  push %rbp
+  .cfi_def_cfa_offset 16
+  .cfi_offset rbp, -16
+  mov %rsp, %rbp
+  .cfi_def_cfa_register rbp
+  sub $FRAME_LINK, %rsp
+  arguments save
+  save r11, FRAME_HOOK
+  mov %rsp, %rdi
+  call call_enter
+  test %al, %al
+  restore r11, FRAME_HOOK
+  arguments restore
+  jz 1f
+  call *(%r11)
+trampoline_return:
+  results save
+  mov %rsp, %rdi
+  call call_leave
+  results restore
+  .cfi_remember_state
+  leave
+  .cfi_def_cfa rsp, 8
+  .cfi_restore rbp
+  ret
+1:
+  .cfi_restore_state
+  leave
+  .cfi_def_cfa rsp, 8
+  .cfi_restore rbp
+  jmp *(%r11)
+  .cfi_endproc
+  .size urtrace_trampoline, . - urtrace_trampoline
+
+  .p2align 4
+  .type hook_stubs, @function
+hook_stubs:
+  .cfi_startproc
+  .set index, 0
+  .rept HOOK_COUNT
+  endbr64
+  lea hooks+index*HOOK_SIZE(%rip), %r11
+  .byte 0xe9 /* jmp, in its long form so that every stub has one size */
+  .long urtrace_trampoline - . - 4
+  .set index, index + 1
+  .endr
+  .cfi_endproc
+  .size hook_stubs, . - hook_stubs
+
+  .section .note.GNU-stack, "", @progbits

@@ -1,0 +1,108 @@
+/* Switches XPTI on for libsycl alone, by answering its getenv. The program's environment stays as
+ * it was, and so do the subscribers that it names. */
+#include "hooks/xpti.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "hooks/libc.h"
+#include "hooks/release.h"
+#include "settings.h"
+#include "trace/process.h"
+
+enum { FUNCTION_WITH_ARGS_BEGIN = 28, FUNCTION_WITH_ARGS_END = 29 };
+#define CALL_STREAM "ur.call"
+#define DEBUG_STREAM "ur.call.debug"
+#define FRAMEWORK "libxptifw.so"
+
+static char framework_path[PATH_LIMIT] = FRAMEWORK;
+static bool layer_was_asked_for, subscribed;
+static u8 (*register_stream)(const char *name);
+static int (*register_callback)(u8 stream, u16 type, const void *callback);
+
+static bool user_enabled_xpti(void) {
+  const char *value = application_getenv("XPTI_TRACE_ENABLE");
+  bool off = value && (!strcmp(value, "0") || !strcmp(value, "false"));
+  return !off && application_getenv("XPTI_FRAMEWORK_DISPATCHER");
+}
+
+static const char *join(char *list, const char *theirs, char separator, const char *ours) {
+  if (!theirs || !*theirs) return ours;
+  return format_path(list, "%s%c%s", theirs, separator, ours) ? list : theirs;
+}
+
+static const char *getenv_enabling_xpti(const char *name) {
+  static char layers[PATH_LIMIT], subscribers[PATH_LIMIT];
+  const char *theirs = application_getenv(name);
+  if (!xpti_layer) return theirs;
+  if (!strcmp(name, "XPTI_TRACE_ENABLE")) return "1";
+  if (!strcmp(name, "XPTI_FRAMEWORK_DISPATCHER")) return user_enabled_xpti() ? theirs : framework_path;
+  if (!strcmp(name, "XPTI_SUBSCRIBERS"))
+    return join(subscribers, user_enabled_xpti() ? theirs : NULL, ',', bridge_path());
+  if (strcmp(name, "UR_ENABLE_LAYERS")) return theirs;
+  layer_was_asked_for = true;
+  /* Unified Runtime throws if a layer is named twice. */
+  return theirs && strstr(theirs, "UR_LAYER_TRACING") ? theirs : join(layers, theirs, ';', "UR_LAYER_TRACING");
+}
+
+static void subscribe(u8 stream) {
+  register_callback(stream, FUNCTION_WITH_ARGS_BEGIN, xpti_call_begins);
+  register_callback(stream, FUNCTION_WITH_ARGS_END, xpti_call_ends);
+  subscribed = true;
+}
+
+static void stream_starts(unsigned major, unsigned minor, const char *version, const char *stream) {
+  (void)major, (void)minor, (void)version;
+  if (xpti_layer && register_callback && stream && !strcmp(stream, CALL_STREAM))
+    subscribe(register_stream(stream));
+}
+
+/* Once anyone listens to the debug stream, Unified Runtime reports on that one only. */
+static int register_and_follow(u8 stream, u16 type, const void *callback) {
+  int result = register_callback(stream, type, callback);
+  if (xpti_layer && stream == register_stream(DEBUG_STREAM)) subscribe(stream);
+  return result;
+}
+
+static void framework_opened(const struct object *object) {
+  ElfW(Sym) *callback = object_definition(object, "xptiRegisterCallback");
+  register_stream = object_address(object, object_definition(object, "xptiRegisterStream"));
+  register_callback = object_address(object, callback);
+  object_redirect(object, callback, register_and_follow);
+  object_redirect(object, object_import(object, "getenv"), getenv_enabling_xpti);
+}
+
+static void sycl_opened(const struct object *object) {
+  struct span file = file_view(AT_FDCWD, object->map->l_name);
+  struct span strings = file_section(file, ".rodata");
+  if (strings.size && memmem(strings.start, strings.size, DEBUG_STREAM, sizeof DEBUG_STREAM)) {
+    xpti_layer = release_identify("ur", object, strings);
+    int directory = (int)(object->file_name - object->map->l_name);
+    if (!format_path(framework_path, "%.*s" FRAMEWORK, directory, object->map->l_name) ||
+        SYS(faccessat, AT_FDCWD, framework_path, R_OK))
+      strcpy(framework_path, FRAMEWORK);
+    if (!object_redirect(object, object_import(object, "getenv"), getenv_enabling_xpti))
+      process_count_loss(LOSS_HOOK);
+  }
+  file_unview(file);
+}
+
+void xpti_object_opened(const struct object *object) {
+  if (!settings_want_api("ur")) return;
+  if (strstr(object->file_name, "libsycl") && !object_needs(object, "libur_loader"))
+    sycl_opened(object);
+  else if (!strcmp(object->file_name, BRIDGE_NAME))
+    object_redirect(object, object_definition(object, "xptiTraceInit"), stream_starts);
+  else if (object_definition(object, "xptiForceSetTraceEnabled") &&
+           object_definition(object, "xptiRegisterCallback") &&
+           object_definition(object, "xptiRegisterStream") && strstr(object->file_name, "xptifw"))
+    framework_opened(object);
+}
+
+void xpti_finish(void) {
+  if (!layer_was_asked_for || subscribed) return;
+  process_open();
+  process_count_loss(LOSS_XPTI);
+}

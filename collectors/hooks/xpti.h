@@ -1,0 +1,13 @@
+/* Unified Runtime built into libsycl has no symbols to hook. It reports its calls through XPTI. */
+#pragma once
+#include "hooks/elf.h"
+#include "hooks/layer.h"
+
+void xpti_object_opened(const struct object *object);
+/* Counts a loss if libsycl was used and its calls never could have reached us. */
+void xpti_finish(void);
+
+/* The subscriber, in call/xpti_events.c. */
+extern const struct layer *xpti_layer;
+void xpti_call_begins(u16 type, void *parent, void *event, u64 instance, const void *payload);
+void xpti_call_ends(u16 type, void *parent, void *event, u64 instance, const void *payload);

@@ -1,0 +1,65 @@
+#include "start/static_tls.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "start/restart.h"
+
+#define TUNABLE "glibc.rtld.optional_static_tls="
+#define GLIBC_DEFAULT 512
+/* The two variables that a restart appends. glibc reads every GLIBC_TUNABLES, and the last wins. */
+#define RESERVE "URTRACE_STATIC_TLS="
+#define RESTARTED "URTRACE_RESTARTED=1"
+
+/* aarch64's linkers do not mark the libraries that need it. */
+#ifdef __aarch64__
+#define ANY_TLS_MAY_BE_STATIC true
+#else
+#define ANY_TLS_MAY_BE_STATIC false
+#endif
+
+static char **arguments, **environment;
+static size_t own_count; /* the program's variables, without ours */
+static u64 reserved, needed;
+static bool settled;
+
+void static_tls_start(char **given_arguments, char **given_environment) {
+  arguments = given_arguments;
+  environment = given_environment;
+  while (environment[own_count]) own_count++;
+  if (own_count < 2 || strncmp(environment[own_count - 2], RESERVE, strlen(RESERVE))) return;
+  own_count -= 2;
+  reserved = strtoull(environment[own_count] + strlen(RESERVE), NULL, 10);
+  /* Children work out their own. The entries stay, since the auxiliary vector lies after them. */
+  environment[own_count] = environment[own_count + 1] = RESTARTED;
+}
+
+static u64 users_reserve(void) {
+  u64 reserve = GLIBC_DEFAULT;
+  for (size_t i = 0; i < own_count; i++) {
+    const char *setting = strstr(environment[i], TUNABLE);
+    if (setting && !strncmp(environment[i], "GLIBC_TUNABLES=", strlen("GLIBC_TUNABLES=")))
+      reserve = strtoull(setting + strlen(TUNABLE), NULL, 0);
+  }
+  return reserve;
+}
+
+void static_tls_object_opened(const struct object *object) {
+  /* glibc does reserve libc's. */
+  if (settled || !(object->uses_static_tls || ANY_TLS_MAY_BE_STATIC) || !strcmp(object->file_name, "libc.so.6"))
+    return;
+  size_t count;
+  for (const ElfW(Phdr) *segment = object_segments(object, &count); count--; segment++)
+    if (segment->p_type == PT_TLS) needed += segment->p_memsz + segment->p_align;
+  if (needed <= reserved) return;
+  char reserve[64], tunable[96], *changed[own_count + 3];
+  snprintf(reserve, sizeof reserve, RESERVE "%lu", needed);
+  snprintf(tunable, sizeof tunable, "GLIBC_TUNABLES=" TUNABLE "%lu", users_reserve() + needed);
+  memcpy(changed, environment, own_count * sizeof *changed);
+  memcpy(changed + own_count, (char *[]){reserve, tunable, NULL}, 3 * sizeof *changed);
+  restart(arguments, changed);
+  settled = true;
+}
+
+void static_tls_settle(void) { settled = true; }

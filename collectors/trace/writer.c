@@ -1,0 +1,122 @@
+#include "trace/writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "trace/budget.h"
+#include "trace/process.h"
+
+#define RETRY_NS 100000000ull
+
+static u32 sum_words(const void *start, size_t size) {
+  u32 sum = 0;
+  for (size_t i = 0; i < size / 4; i++) sum += ((const loose32 *)start)[i];
+  return sum;
+}
+
+static size_t sum_blocks(const struct iovec *pieces, int count, u32 *sums) {
+  size_t position = 0;
+  for (int i = 0; i < count; i++)
+    for (size_t done = 0; done < pieces[i].iov_len;) {
+      size_t into = position % CHECKSUM_BLOCK;
+      size_t size = least(CHECKSUM_BLOCK - into, pieces[i].iov_len - done);
+      u32 *sum = &sums[position / CHECKSUM_BLOCK];
+      *sum = (into ? *sum : 1) + sum_words((const u8 *)pieces[i].iov_base + done, size);
+      done += size;
+      position += size;
+    }
+  return (position + CHECKSUM_BLOCK - 1) / CHECKSUM_BLOCK;
+}
+
+static int write_out(struct writer *writer) {
+  struct live_chunk *chunk = writer->chunk;
+  struct chunk_header header = chunk->header;
+  header.heap = (writer->heap_used + 7) & ~7u;
+  header.span = chunk->records[writer->count - 1].start;
+  header.calls = writer->count - writer->uncounted;
+  header.checksum = 1 + sum_words(&header, offsetof(struct chunk_header, checksum));
+  memset(chunk->heap + writer->heap_used, 0, header.heap - writer->heap_used);
+
+  struct iovec pieces[] = {{&header, sizeof header},
+                           {writer->checksums, 0},
+                           {chunk->records, writer->count * sizeof(struct record)},
+                           {chunk->heap, header.heap}};
+  pieces[1].iov_len = sizeof(u32) * sum_blocks(pieces + 2, 2, writer->checksums);
+  u64 size = sizeof header + pieces[1].iov_len + pieces[2].iov_len + pieces[3].iov_len;
+  if (writer->segment_size && writer->segment_size + size > budget_segment_size()) {
+    writer->segment++;
+    writer->segment_size = 0;
+  }
+
+  char path[NAME_LIMIT];
+  snprintf(path, sizeof path, "calls/%s.%u.%u", process->name, writer->lane, writer->segment);
+  int error = budget_admit(size) ? trace_append(path, pieces, LENGTH(pieces)) : -EFBIG;
+  if (error == -ENOENT && !trace_prepare()) error = trace_append(path, pieces, LENGTH(pieces));
+  if (error) return error;
+  __atomic_add_fetch(&process->header->written, header.calls, __ATOMIC_RELAXED);
+  __atomic_store_n(&chunk->header.count, 0, __ATOMIC_SEQ_CST);
+  writer->segment_size += size;
+  writer->first += writer->count;
+  writer->count = writer->capacity = writer->heap_used = writer->uncounted = 0;
+  return 0;
+}
+
+static void live_path(const struct writer *writer, char path[NAME_LIMIT]) {
+  snprintf(path, NAME_LIMIT, "live/%s.%u", process->name, writer->lane);
+}
+
+/* The zeros are really written: on a full disk, a store into a hole would raise SIGBUS. */
+static int map_chunk(struct writer *writer) {
+  static u8 zeros[sizeof(struct live_chunk)];
+  char path[NAME_LIMIT];
+  live_path(writer, path);
+  struct iovec pieces[] = {{CHUNK_MAGIC, 8}, {zeros, sizeof zeros - 8}};
+  int error = trace_publish(path, pieces, LENGTH(pieces));
+  if (!error) error = trace_map(path, sizeof(struct live_chunk), (void **)&writer->chunk);
+  if (!error) writer->generation = process->generation;
+  return error;
+}
+
+static int empty_chunk(struct writer *writer) {
+  int error = process_open();
+  return error || !writer->count ? error : write_out(writer);
+}
+
+COLD bool writer_make_room(struct writer *writer, u64 now) {
+  if (now < writer->retry_at) return false;
+  u64 mask = signals_hold();
+  int error = empty_chunk(writer);
+  if (!error && (!writer->chunk || writer->generation != process->generation))
+    error = map_chunk(writer);
+  if (error) {
+    writer->capacity = 0;
+    writer->refusal = loss_of_error(error);
+    writer->retry_at = now + RETRY_NS;
+  } else {
+    struct chunk_header *header = &writer->chunk->header;
+    header->first = writer->first;
+    header->base = writer->base = now;
+    header->tid = writer->tid;
+    writer->capacity = CHUNK_RECORDS;
+  }
+  signals_restore(mask);
+  return !error;
+}
+
+void writer_close(struct writer *writer) {
+  char path[NAME_LIMIT];
+  if (!writer->chunk || empty_chunk(writer)) return;
+  live_path(writer, path);
+  trace_remove(path);
+  SYS(munmap, writer->chunk, sizeof(struct live_chunk));
+  writer->chunk = NULL;
+  writer->capacity = 0;
+}
+
+void writer_abandon(const struct writer *writer) {
+  bool file_was_deleted = writer->generation != process->generation;
+  if (file_was_deleted)
+    __atomic_add_fetch(&process->header->written, writer->count - writer->uncounted,
+                       __ATOMIC_RELAXED);
+}

@@ -1,0 +1,38 @@
+/* Appends records to a lane's mapped chunk, and moves full chunks to its segment files. */
+#pragma once
+#include "trace/format.h"
+
+struct writer {
+  struct live_chunk *chunk;
+  u32 count, capacity; /* a capacity of 0 sends every call to writer_make_room */
+  u32 heap_used, uncounted;
+  u64 first, base;
+  u32 lane, tid;
+
+  u32 segment, generation;
+  u64 segment_size;
+  enum loss refusal;
+  u64 retry_at;
+  u32 checksums[sizeof(struct live_chunk) / CHECKSUM_BLOCK + 1];
+};
+
+INLINE bool writer_has_heap(const struct writer *writer) {
+  return writer->heap_used <= CHUNK_HEAP - PART_RESERVE;
+}
+
+INLINE bool writer_has_room(const struct writer *writer) {
+  return writer->count < writer->capacity && writer_has_heap(writer);
+}
+
+INLINE void writer_append(struct writer *writer, struct record record) {
+  writer->chunk->records[writer->count++] = record;
+  /* From here on, the record survives the death of the process. */
+  __atomic_store_n(&writer->chunk->header.count, writer->count, __ATOMIC_RELEASE);
+}
+
+/* Starts an empty chunk at `now`. If it cannot, `refusal` says why, and what was written stays. */
+bool writer_make_room(struct writer *writer, u64 now);
+/* Writes out what is left and removes the live file. The writer may be used again. */
+void writer_close(struct writer *writer);
+/* For a lane whose thread is still running at exit. Its live file stays. */
+void writer_abandon(const struct writer *writer);
