@@ -48,10 +48,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status if status >= 0 else die_of(-status)
 
 
-def complain(problem: object) -> None:
-    """Print one line, whatever the paths and names in it hold."""
-    line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(problem))
-    os.write(2, f"urtrace: {line}\n".encode())
+def complain(message: object) -> None:
+    os.write(2, f"urtrace: {printable(str(message))}\n".encode())
+
+
+def printable(text: str) -> str:
+    """One line, whatever the paths and names in it hold."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -49,7 +49,7 @@ def _let_go_of_stdin_and_stdout() -> None:
 def _report(started: launch.Run, options: argparse.Namespace) -> None:
     if started.rank and not directory.finishes_last(started.trace, started.rank):
         return
-    if options.summary:
+    if options.summary and sys.stderr:
         from pathlib import Path
 
         from urtrace.export.summary import print_summary

@@ -1,5 +1,6 @@
 """Starts a program under the collector."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -27,10 +28,13 @@ def start(
     environment = activation.activated(settings, environment)
     path = find(command[0], environment)
     rank = jobs.rank_of(environment)
+    was_there = bool(settings.output and os.path.exists(settings.output))
     trace = directory.create(settings.output, command, rank, paused=settings.paused)
     try:
         return Run(trace, Program(path, command, {**environment, "URTRACE_OUTPUT": trace}), rank)
     except CannotRunError:
         if not rank:
             directory.discard(trace)
+            if not was_there:
+                os.rmdir(trace)
         raise

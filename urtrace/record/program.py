@@ -50,7 +50,7 @@ class Program:
         if number:
             os.waitpid(self.pid, 0)
             self._unblock()
-            raise CannotRunError(command[0], number[0])
+            raise CannotRunError(command[0], number[0], missing="its interpreter is")
         _drop_inherited_descriptors()
         self._witness = Witness(self.pid, command)
 
@@ -80,7 +80,9 @@ class Program:
         # The witness merges repeats that come quickly, so we must too.
         while to_group and signal.sigtimedwait([number], 0):
             self._witness.also_got(number, sender)
-        if to_group and os.getpgid(self.pid) == os.getpgrp():
+        # Bare, a program in our place at the head of the group could not have left it.
+        slipped_away = os.getpgid(self.pid) != os.getpgrp() == os.getpid()
+        if to_group and not slipped_away:
             return
         for_parent = sender == self.pid and not to_group
         with contextlib.suppress(PermissionError):

@@ -88,6 +88,6 @@ def _check_size(option: str, text: str) -> None:
         raise UrtraceError(f"{option}: '{text}' is not a size, such as 64M or 1.5G")
     size = float(match[1]) * 1024 ** " KMGT".index((match[2] or " ").upper())
     if size < _SMALLEST_SIZE:
-        raise UrtraceError(f"{option}: {text} is too small; the least is 1M")
+        raise UrtraceError(f"{option}: {text} is too small; give at least 1M")
     if size > _LARGEST_SIZE:
         raise UrtraceError(f"{option}: {text} is too large")

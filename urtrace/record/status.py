@@ -11,10 +11,10 @@ from urtrace.errors import UrtraceError
 class CannotRunError(UrtraceError):
     """The command was not found (127) or could not be executed (126)."""
 
-    def __init__(self, name: str, number: int) -> None:
-        missing = number == errno.ENOENT
-        super().__init__(f"{name}: {'command not found' if missing else os.strerror(number)}")
-        self.status = 127 if missing else 126
+    def __init__(self, name: str, number: int, missing: str = "command") -> None:
+        reason = f"{missing} not found" if number == errno.ENOENT else os.strerror(number)
+        super().__init__(f"{name}: {reason}")
+        self.status = 127 if number == errno.ENOENT else 126
 
 
 def die_of(number: int) -> int:
