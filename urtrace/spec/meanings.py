@@ -18,8 +18,11 @@ def meaning_of(owner: str, members: Sequence[Member], index: int, rules: Sequenc
     if index + 1 < len(members):
         siblings["next"] = members[index + 1].name
     stated = [rule for rule in rules if matches(rule.on, path) and matches(rule.type, c_type)]
+    annotated = _annotated(member.notes)
+    if annotated.count:  # the header knows a list from a single value better than a pattern does
+        stated = [replace(rule, count=None) if rule.count == 1 else rule for rule in stated]
     meaning = Meaning()
-    for statement in (_annotated(member.notes), *stated):
+    for statement in (annotated, *stated):
         try:
             meaning = meaning.updated(_bound(statement, siblings))
         except KeyError:

@@ -47,7 +47,7 @@ class Names:
             c_type = fact.type
 
     def values(self, name: str) -> list[facts.Constant]:
-        """The constants that name a type's values. None if it is a plain number."""
+        """The constants that name a type's values. Empty if it is a plain number."""
         return self._values.get(name, []) if name in self.facts else []
 
     def is_flags(self, name: str) -> bool:

@@ -7,6 +7,7 @@ from urtrace.spec.model import Shape, Spec
 
 MAX_FUNCTIONS = 1 << 14  # a call record has 14 bits for the function
 MAX_PARAMETERS = 64
+MAX_BY_VALUE = 1 << 12  # bytes of one function's parameters
 MAX_SIZE = 1 << 16
 MAX_NESTING = 16  # of shapes, counting records held by value
 
@@ -58,6 +59,8 @@ class _Checker:
             if isinstance(shape, model.Choice):
                 pointers = all(isinstance(case, model.Pointer) for case in _cases(shape))
                 _require(pointers, "a case is no pointer in", function.name)
+        size = sum(layout.size_of(shape, self._spec) for shape in siblings.values())
+        _require(size <= MAX_BY_VALUE, "too long:", function.name)
 
     def record(self, name: str, depth: int) -> int:
         """How deep it nests. One that holds itself runs into the limit."""
@@ -93,7 +96,9 @@ class _Checker:
             case model.Callback():
                 _require(shape.signature in self._callbacks, "no callback", shape.signature)
             case model.EntryPoint():
-                _require(shape.named_by in siblings, "no sibling", shape.named_by)
+                name = siblings.get(shape.named_by)
+                is_text = isinstance(name, model.Pointer) and name.target == model.Char()
+                _require(is_text, "no string named", shape.named_by)
             case model.Record():
                 _require(shape.name in spec.records, "no record", shape.name)
                 return self.record(shape.name, depth)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from clang.cindex import Cursor, CursorKind, Type, TypeKind
 
+from urtrace.errors import UrtraceError
 from urtrace.spec import facts
 from urtrace.spec.extract.parse import Source
 
@@ -33,7 +34,7 @@ class Declarations:
         }
 
     def fields(self, struct: str) -> list[Cursor]:
-        """None if the headers have no such struct."""
+        """Empty if the headers have no such struct."""
         return list(self._structs[struct].type.get_fields()) if struct in self._structs else []
 
     def add_function(self, name: str, cursor: Cursor) -> None:
@@ -77,6 +78,8 @@ class Declarations:
             return "void"
         if c_type.kind in (TypeKind.CHAR_S, TypeKind.CHAR_U):
             return "char"
+        if c_type.kind.name not in _LETTER_OF:
+            raise UrtraceError(f"{fallback} has the unsupported type {c_type.spelling}")
         return f"{_LETTER_OF[c_type.kind.name]}{8 * c_type.get_size()}"
 
     def _add_tagged(self, c_type: Type, fallback: str) -> str:

@@ -45,7 +45,7 @@ def extract(include: Path, docs: Path | None = None) -> list[facts.Fact]:
         for name, groups in _headings((include / "CL" / f"{header}.h").read_text()).items()
         if name in values and not name.endswith("_EXTENSION_VERSION")
     }
-    for name, c_type in _result_types(docs).items() if docs else ():
+    for name, c_type in result_types(docs).items() if docs else ():
         known = c_type.removesuffix("[]") in (*declarations.found, "char", "void*")
         if known and name in constants:
             constants[name] = replace(constants[name], type=c_type)
@@ -66,7 +66,7 @@ def _headings(header: str) -> dict[str, tuple[str, ...]]:
     return listed
 
 
-def _result_types(docs: Path) -> dict[str, str]:
+def result_types(docs: Path) -> dict[str, str]:
     """A query's row has its names in one cell, and only the result's type in the next."""
     types: dict[str, str] = {}
     for page in sorted([*docs.glob("api/*.asciidoc"), *docs.glob("extensions/*.asciidoc")]):

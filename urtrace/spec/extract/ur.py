@@ -12,6 +12,7 @@ from urtrace.spec.extract.declarations import Declarations
 from urtrace.spec.extract.parse import Source
 
 MAX_BYTES = 8 << 20
+_SIGNS = (r"\burLoaderInit\s*\(", r"\benum\s+ur_result_t\s*\{")
 _NOT_VALUES = r"ur_(pfn\w+|\w+_params_t|\w*dditable_t|function_t)"
 _NOTES = r"(?:\[[\w,*:]+(?:\([^)]*\)|\[\w*\])?\])+"
 
@@ -19,15 +20,15 @@ _NOTES = r"(?:\[[\w,*:]+(?:\([^)]*\)|\[\w*\])?\])+"
 def extract(header: Path) -> list[facts.Fact]:
     """The dispatch tables come from a ur_ddi.h beside the header, if there is one."""
     text = _read(header)
-    if not re.search(r"\burLoaderInit\s*\(", text):
-        raise UrtraceError(f"{header} is not Unified Runtime's ur_api.h: it has no urLoaderInit")
+    if not all(re.search(sign, text) for sign in _SIGNS):
+        raise UrtraceError(f"{header} is not Unified Runtime's ur_api.h")
     if (tables := header.with_name("ur_ddi.h")).exists():
         text += "\n" + re.sub(r"#include .*ur_api\.h.*", "", _read(tables))
     try:
         source = Source(text)
     except UrtraceError as error:
         raise UrtraceError(f"{header} does not compile: {error}") from error
-    lines = text.split("\n")
+    lines = ["", *text.split("\n"), ""]  # numbered from 1, and a comment ends at either end
     declarations = Declarations(source, lambda cursor: _notes(lines, cursor))
     found: list[facts.Fact] = []
     for name, cursor in declarations.functions.items():
@@ -60,14 +61,14 @@ def _read(path: Path) -> str:
 
 
 def _slots(getter: Cursor) -> tuple[str, ...]:
-    *_, table = getter.get_arguments()
-    types = (field.type.spelling for field in table.type.get_pointee().get_canonical().get_fields())
-    return tuple(re.sub(r"ur_pfn(\w+)_t", r"ur\1", c_type) for c_type in types)
+    table = getter.type.argument_types()[1].get_pointee().get_canonical()
+    types = (field.type.spelling for field in table.get_fields())
+    return tuple(f"ur{n[1]}" if (n := re.fullmatch(r"ur_pfn(\w+)_t", t)) else "" for t in types)
 
 
 def _notes(lines: list[str], cursor: Cursor) -> str:
     """The annotations that open a member's comment, or the type that an enumerator's names."""
-    comment = "".join(_comment(lines, cursor.extent.start.line - 1, cursor.extent.end.line - 1))
+    comment = "".join(_comment(lines, cursor.extent.start.line, cursor.extent.end.line))
     if cursor.kind != CursorKind.ENUM_CONSTANT_DECL:
         notes = re.match(_NOTES, comment)
         return notes[0] if notes else ""
