@@ -1,0 +1,164 @@
+"""OTLP receivers on loopback: rotel, and small servers that answer as a test tells them to."""
+
+import contextlib
+import gzip
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+
+import grpc
+from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
+
+from tests.support import environment_for, urtrace
+
+NO_PROXY = {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
+
+
+def export(trace, endpoint, *flags, env=None, check=True):
+    arguments = ["export", trace, "--to", "otlp", "--endpoint", endpoint, *flags]
+    return urtrace(*arguments, env=NO_PROXY | (env or {}), check=check)
+
+
+def attributes(message):
+    pairs = [(a.key, getattr(a.value, a.value.WhichOneof("value"))) for a in message.attributes]
+    assert len(dict(pairs)) == len(pairs), "an attribute's key is repeated"
+    return dict(pairs)
+
+
+class Sink:
+    """What a server was sent. `answer(request_number, body)` may give something but success."""
+
+    def __init__(self, answer):
+        self.answer = answer or (lambda number, body: None)
+        self.url = ""
+        self.attempts = []  # the time, path and headers of each
+        self.accepted = []
+
+    def take(self, path, headers, body):
+        self.attempts.append((time.monotonic(), path, headers))
+        answer = self.answer(len(self.attempts), body)
+        if answer is None:
+            self.accepted.append(ExportTraceServiceRequest.FromString(body))
+        return answer
+
+    @property
+    def resources(self):
+        return [resource for request in self.accepted for resource in request.resource_spans]
+
+    @property
+    def spans(self):
+        return [span for r in self.resources for scope in r.scope_spans for span in scope.spans]
+
+
+@contextlib.contextmanager
+def http_sink(answer=None, tls=None):
+    """An answer is (status, headers, body), or "hang up"."""
+    sink = Sink(answer)
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            if self.headers["content-encoding"] == "gzip":
+                body = gzip.decompress(body)
+            answer = sink.take(self.path, self.headers, body)
+            if answer == "hang up":
+                self.close_connection = True
+                return
+            status, headers, reply = answer or (200, {}, b"")
+            self.send_response(status)
+            for name, value in {**headers, "content-length": len(reply)}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        sink.url = f"http{'s' if tls else ''}://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield sink
+        finally:
+            server.shutdown()
+
+
+@contextlib.contextmanager
+def grpc_sink(answer=None, tls=None, limit=4 << 20):
+    """An answer is a response, or (code, message, trailing metadata)."""
+    sink = Sink(answer)
+
+    class Service(trace_service_pb2_grpc.TraceServiceServicer):
+        def Export(self, request, context):  # noqa: N802
+            headers = dict(context.invocation_metadata())
+            answer = sink.take("", headers, request.SerializeToString())
+            if isinstance(answer, tuple):
+                context.set_trailing_metadata(answer[2])
+                context.abort(*answer[:2])
+            return answer or ExportTraceServiceResponse()
+
+    server = grpc.server(
+        ThreadPoolExecutor(1), options=[("grpc.max_receive_message_length", limit)]
+    )
+    trace_service_pb2_grpc.add_TraceServiceServicer_to_server(Service(), server)
+    address = "127.0.0.1:0"
+    port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
+    sink.url = f"http{'s' if tls else ''}://127.0.0.1:{port}"
+    server.start()
+    try:
+        yield sink
+    finally:
+        server.stop(0).wait()
+
+
+@contextlib.contextmanager
+def closed_port():
+    """A port that refuses connections, and that nothing else can take meanwhile."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+@contextlib.contextmanager
+def rotel(sink):
+    """rotel, forwarding to a sink. Gives its URL for each protocol; drains on leaving."""
+    with closed_port() as http_port, closed_port() as grpc_port:
+        pass
+    command = [
+        *(files("rotel") / "rotel-agent", "start", "--batch-timeout", "20ms"),
+        *("--otlp-http-endpoint", f"127.0.0.1:{http_port}"),
+        *("--otlp-grpc-endpoint", f"127.0.0.1:{grpc_port}"),
+        *("--exporter", "otlp", "--otlp-exporter-protocol", "http"),
+        *("--otlp-exporter-endpoint", sink.url),
+    ]
+    environment = environment_for(NO_PROXY)
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as agent:
+        try:
+            for line in agent.stdout:
+                if "Starting Rotel" in line:  # its ports are bound by now
+                    break
+            assert agent.poll() is None, "rotel did not start"
+            urls = {"http/protobuf": http_port, "grpc": grpc_port}
+            yield {protocol: f"http://127.0.0.1:{port}" for protocol, port in urls.items()}
+        finally:
+            agent.terminate()
+            agent.communicate()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)

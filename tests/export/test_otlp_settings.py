@@ -1,0 +1,53 @@
+"""The standard variables mean what the OpenTelemetry specification says. Nothing is sent."""
+
+import pytest
+
+from urtrace.errors import UrtraceError
+from urtrace.export.otlp.settings import read_settings
+
+
+def settings(endpoint=None, **variables):
+    return read_settings({f"OTEL_EXPORTER_OTLP_{k}": v for k, v in variables.items()}, endpoint)
+
+
+@pytest.mark.parametrize(
+    ("given", "url"),
+    [
+        ({}, "http://localhost:4318/v1/traces"),
+        ({"PROTOCOL": "grpc"}, "http://localhost:4317"),
+        ({"ENDPOINT": "https://a.test/base/"}, "https://a.test/base/v1/traces"),
+        ({"ENDPOINT": "http://a.test", "TRACES_ENDPOINT": "http://b.test"}, "http://b.test"),
+        ({"ENDPOINT": "http://a.test", "TRACES_ENDPOINT": ""}, "http://a.test/v1/traces"),
+        ({"ENDPOINT": "a.test:1", "PROTOCOL": "grpc"}, "https://a.test:1"),
+        ({"ENDPOINT": "a.test:1", "PROTOCOL": "grpc", "INSECURE": "TRUE"}, "http://a.test:1"),
+        ({"endpoint": "http://b.test", "ENDPOINT": "http://a.test"}, "http://b.test/v1/traces"),
+        ({"endpoint": "http://b.test/spans"}, "http://b.test/spans"),
+    ],
+)
+def test_the_endpoint(given, url):
+    assert settings(**given).url.geturl() == url
+
+
+def test_headers_and_timeout():
+    chosen = settings(HEADERS="a=1", TRACES_HEADERS=" Key = x%2Cy=z ,b=,", TIMEOUT="1500")
+    assert (chosen.headers, chosen.timeout) == ({"key": "x,y=z", "b": ""}, 1.5)
+    assert "x,y" not in repr(chosen)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("HEADERS", "Bearer secret"),
+        ("HEADERS", "a=secret%0D%0Ab: c"),
+        ("ENDPOINT", "me:secret@a.test"),
+        ("ENDPOINT", "http://a.test:port"),
+        ("PROTOCOL", "http/json"),
+        ("COMPRESSION", "zstd"),
+        ("TIMEOUT", "-1"),
+        ("CERTIFICATE", "/no/such/file"),
+    ],
+)
+def test_a_bad_value_names_its_variable_and_no_secret(name, value):
+    with pytest.raises(UrtraceError, match=f"OTEL_EXPORTER_OTLP_{name}") as raised:
+        settings(**{name: value})
+    assert "secret" not in str(raised.value)

@@ -1,0 +1,27 @@
+"""Print one line for each call, with its decoded arguments."""
+
+import argparse
+import sys
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE")
+    parser.add_argument("--json", action="store_true", help="print a JSON object on each line")
+    parser.add_argument(
+        "-f", "--follow", action="store_true", help="go on until the traced processes have ended"
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from urtrace.analysis.batch import batches
+    from urtrace.export.columns import data_of
+    from urtrace.export.json_log import JsonLog
+    from urtrace.export.log import TextLog
+
+    log = JsonLog() if options.json else TextLog()
+    for batch in batches(options.trace, size=1 << 17, follow=options.follow):
+        for block in log.blocks(batch):
+            sys.stdout.buffer.write(data_of(block))
+        sys.stdout.flush()
+    sys.stdout.write(log.ending(batch.losses))
+    return 0

@@ -1,0 +1,117 @@
+"""Columns about a batch's calls that more than one output needs."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from urtrace.analysis.batch import Batch, Group
+from urtrace.export import scalars
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    Integers,
+    Piece,
+    coded,
+    interleave,
+    join,
+    join_lists,
+    numbers,
+    present,
+    scatter,
+)
+from urtrace.read.arrays import NONE, find
+from urtrace.read.signatures import Signature
+from urtrace.spec.model import Callback
+
+INPUT, OUTPUT = b"in", b"out"
+
+
+def by_group(batch: Batch, describe: Callable[[Group], list[Piece]]) -> Coded:
+    """A text for each call, made for all the calls of a function at once."""
+    parts = [(group.rows, join(describe(group), len(group.rows))) for group in batch.groups()]
+    return scatter(parts, len(batch.calls))
+
+
+def arguments(group: Group, *directions: bytes) -> tuple[list[str], list[pa.ChunkedArray]]:
+    """The names and values of the arguments that go one of these ways, in the header's order."""
+    fields = enumerate(group.args.schema)
+    chosen = group.args.select([i for i, f in fields if f.metadata[b"direction"] in directions])
+    return chosen.column_names, chosen.columns
+
+
+def kernel_names(group: Group) -> pa.ChunkedArray | None:
+    names, columns = arguments(group, b"derived")
+    return dict(zip(names, columns, strict=True)).get("kernel_name")
+
+
+def translation_text(batch: Batch) -> Coded:
+    """`queue#2 = cl_command_queue queue#1, ...` for each call; null if it has no translations."""
+    table = batch.translations
+    outer, kind, inner = (
+        coded(table[c]).map(scalars.bare) for c in ("outer", "inner_type", "inner")
+    )
+    kind = kind.between("", " ").map(lambda names: pc.replace_substring(names, "allocation ", ""))
+    return per_call(batch, [outer, " = ", kind, inner], ", ")
+
+
+def per_call(batch: Batch, translation: list[Piece], separator: str) -> Coded:
+    """Joins the texts of each call's translations."""
+    rows = numbers(batch.translations["row"])
+    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
+    lists = join_lists(join(translation, len(rows)), np.r_[firsts, len(rows)], separator)
+    return scatter([(rows[firsts], lists)], len(batch.calls))
+
+
+def fate(batch: Batch, table: pa.Table) -> Coded:
+    """What became of each call that has not returned; null for the rest."""
+    words = {True: "still running", False: "never returned", None: "has not returned"}
+    process = coded(table["process"])
+    fates = [words[batch.processes[number].running] for number in process.values.to_pylist()]
+    column = Coded(pa.array(fates, BYTES), process.codes)
+    return column.only(~present(table["duration_ns"]))
+
+
+def threads(batch: Batch, table: pa.Table, form: str) -> Coded:
+    """`form` filled in with each row's pid and tid."""
+    pairs = coded(numbers(table["process"]).astype(np.int64) << 32 | numbers(table["tid"]))
+    ids = (divmod(pair, 1 << 32) for pair in pairs.values.to_pylist())
+    texts = [form.format(batch.processes[process].pid, tid) for process, tid in ids]
+    return Coded(pa.array(texts, BYTES), pairs.codes)
+
+
+def with_marks(batch: Batch, calls: list[Piece], marks: list[Piece]) -> Iterator[pa.Array]:
+    """The lines of a batch's calls and range marks, in the order in which they were made."""
+    serials = batch.frame.serial[~batch.frame.hidden], numbers(batch.marks["serial"])
+    lines = join(calls, len(batch.calls)), join(marks, len(batch.marks))
+    return interleave(list(zip(serials, lines, strict=True)))
+
+
+class Registrars:
+    """Remembers numbers about the calls that take a callback, for when it runs."""
+
+    def __init__(self) -> None:
+        self._kept: list[Integers] = []
+
+    def add(self, batch: Batch, *columns: Integers) -> None:
+        """The columns have a row for each of the batch's calls."""
+        frame = batch.frame
+        registers = np.zeros(len(frame), bool)
+        for _, rows in frame.groups(_registers):
+            registers[rows] = True
+        rows = np.flatnonzero(registers[~frame.hidden] & ~batch.again)
+        if len(rows) or not self._kept:
+            self._kept.append(np.array([c[rows] for c in (numbers(batch.calls["id"]), *columns)]))
+
+    def of(self, batch: Batch) -> tuple[Integers, Integers]:
+        """The rows of the batch's callbacks, and the columns for the calls that registered them."""
+        rows = np.flatnonzero(present(batch.calls["registered_by"]))
+        if len(rows):
+            self._kept = [np.concatenate(self._kept, axis=1)]
+        at = find(self._kept[0][0], numbers(batch.calls["registered_by"])[rows])
+        return rows[at != NONE], self._kept[0][1:, at[at != NONE]]
+
+
+def _registers(signature: Signature) -> bool:
+    return any(isinstance(p.shape, Callback) for p in signature.function.parameters)

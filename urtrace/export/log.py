@@ -1,0 +1,120 @@
+"""One line for each call, for people to read."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis.batch import Batch, Group
+from urtrace.export import calls, scalars
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    Integers,
+    Piece,
+    coded,
+    glue,
+    join,
+    join_in_blocks,
+    numbers,
+    present,
+    scatter,
+)
+from urtrace.export.values import Text
+from urtrace.read.process import Process
+
+_TEXT = Text()
+_THOUSAND = pa.array([f"{n:03}" for n in range(1000)], BYTES)
+_DURATION_WIDTH = 8
+
+
+def origin_of(processes: list[Process]) -> int:
+    """What times are counted from: when the first process began to record."""
+    return min((process.start_ns for process in processes if process.began), default=0)
+
+
+def seconds(time_ns: int) -> str:
+    return "{}.{:06}".format(*divmod(max(0, time_ns) // 1000, 10**6))
+
+
+class TextLog:
+    def __init__(self) -> None:
+        self._origin = 0
+        self._registrars = calls.Registrars()
+
+    def blocks(self, batch: Batch) -> Iterator[pa.Array]:
+        pieces, marks = self.lines(batch), batch.marks
+        if not len(marks):
+            return join_in_blocks(pieces, len(batch.calls))
+        edge = Coded(pa.array(["end range ", "begin range "], BYTES), numbers(marks["begins"]) * 1)
+        marked: list[Piece] = [
+            *self._clock(numbers(marks["time_ns"])),
+            calls.threads(batch, marks, " {}:{}"),
+            *(" " * (_DURATION_WIDTH + 3), edge, _TEXT.render(marks["name"]), "\n"),
+        ]
+        return calls.with_marks(batch, pieces, marked)
+
+    def ending(self, losses: dict[str, int]) -> str:
+        return "".join(f"lost: {cause}: {count}\n" for cause, count in losses.items())
+
+    def lines(self, batch: Batch) -> list[Piece]:
+        """The pieces of each call's line."""
+        table = batch.calls
+        self._origin = self._origin or origin_of(batch.processes)
+        duration = coded(table["duration_ns"]).map(_durations)
+        depth = numbers(table["depth"]).astype(np.int32)
+        indents = pa.array(["  " * (n + 1) for n in range(depth.max(initial=0) + 1)], BYTES)
+        return [
+            *self._clock(numbers(table["start_ns"])),
+            calls.threads(batch, table, " {}:{} "),
+            duration,
+            Coded(indents, depth),
+            calls.by_group(batch, lambda group: _describe(batch, group)),
+            calls.translation_text(batch).between("  [", "]"),
+            self._registration(batch),
+            "\n",
+        ]
+
+    def _clock(self, time_ns: Integers, width: int = 4) -> list[Piece]:
+        milliseconds, micro = np.divmod(np.maximum(time_ns - self._origin, 0) // 1000, 1000)
+        return [coded(milliseconds).map(lambda v: _milliseconds(v, width)), Coded(_THOUSAND, micro)]
+
+    def _registration(self, batch: Batch) -> Coded:
+        function = batch.calls["function"].combine_chunks()
+        self._registrars.add(batch, numbers(function.indices), numbers(batch.calls["start_ns"]))
+        rows, (functions, starts) = self._registrars.of(batch)
+        name = Coded(scalars.bare(function.dictionary), functions)
+        time = self._clock(starts, width=0)
+        text = join(["  (registered by ", name, " at ", *time, ")"], len(rows))
+        return scatter([(rows, text)], len(batch.calls))
+
+
+def _describe(batch: Batch, group: Group) -> list[Piece]:
+    """`function(inputs) -> result, outputs`. An output that was not written is left out."""
+    function = group.signature.function
+    pieces: list[Piece] = [scalars.printable(function.name), "("]
+    pieces += [*_TEXT.fields(*calls.arguments(group, calls.INPUT)), ")"]
+    rows = batch.calls.select(["result", "duration_ns", "process"]).take(group.rows)
+    pieces.append(coded(rows["result"]).map(scalars.bare).between(" -> "))
+    separator = ", " if function.status else " -> "
+    for name, column in zip(*calls.arguments(group, calls.OUTPUT), strict=True):
+        if name != function.status and column.null_count < len(column):
+            pieces.append(_TEXT.render(column).between(separator + _TEXT.key(name)))
+            separator = ", "
+    if not present(rows["duration_ns"]).all():
+        pieces.append(calls.fate(batch, rows).between(" -> "))
+    if function.enqueues and (kernels := calls.kernel_names(group)) is not None:
+        pieces.append(_TEXT.render(kernels).between("  kernel "))
+    return pieces
+
+
+def _durations(values: pa.Array) -> pa.Array:
+    text = Coded(scalars.durations(numbers(values)), np.arange(len(values)))
+    return scalars.padded(text.only(present(values)).or_else("-").plain(), _DURATION_WIDTH)
+
+
+def _milliseconds(values: pa.Array, width: int) -> pa.Array:
+    whole, thousandths = np.divmod(numbers(values), 1000)
+    return glue(
+        scalars.padded(scalars.decimal(pa.array(whole)), width), ".", _THOUSAND.take(thousandths)
+    )

@@ -1,0 +1,41 @@
+"""A call's arguments as span attributes."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from urtrace.export import scalars
+from urtrace.export.columns import Coded, coded, flat, scatter
+from urtrace.export.otlp.model import Attribute
+from urtrace.export.values import Text, members
+
+_LARGEST = pa.scalar(2**63 - 1, pa.uint64())
+
+
+def of_arguments(args: pa.Table, style: Text) -> Iterator[Attribute]:
+    for name, column in zip(args.column_names[1:], args.columns[1:], strict=True):
+        key = "urtrace.kernel.name" if name == "kernel_name" else f"urtrace.arg.{name}"
+        if column.null_count < len(column):
+            yield from ((key, values) for values in _by_type(flat(column), style))
+
+
+def _by_type(array: pa.Array, style: Text) -> Iterator[Coded]:
+    """Numbers, booleans and strings keep their type. Anything else is written as in the log."""
+    kind = array.type
+    if pa.types.is_union(kind):
+        for name, rows, values in members(array):
+            marked = name in ("cut", "unreadable")
+            for part in [style.member(name, values)] if marked else _by_type(values, style):
+                yield scatter([(rows, part)], len(array), part.values.type)
+    elif pa.types.is_uint64(kind):
+        # OTLP's integers are signed, and SIZE_MAX is a common argument.
+        column = coded(array)
+        fits = pc.less_equal(column.values, _LARGEST)
+        yield column.map(lambda values: pc.if_else(fits, values, None))
+        if fits.false_count:
+            yield column.map(lambda values: pc.if_else(fits, None, scalars.decimal(values)))
+    elif pa.types.is_primitive(kind) or pa.types.is_string(kind):
+        yield coded(array)
+    else:
+        yield style.render(array)

@@ -1,0 +1,121 @@
+"""Where and how to send, from the standard OTEL_EXPORTER_OTLP_* variables."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from urtrace.errors import UrtraceError
+
+HTTP, GRPC = "http/protobuf", "grpc"
+_DEFAULT_ENDPOINTS = {HTTP: "http://localhost:4318", GRPC: "http://localhost:4317"}
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9a-z-]+")
+_HEADER_VALUE = re.compile(r"[ -~]*")
+
+
+@dataclass(frozen=True)
+class Settings:
+    url: SplitResult = field(repr=False)
+    protocol: str
+    headers: dict[str, str] = field(repr=False)
+    timeout: float  # seconds, for one request
+    gzip: bool
+    authority: Path | None
+    client_certificate: Path | None
+    client_key: Path | None
+
+    @property
+    def address(self) -> str:
+        return self.url.netloc.rpartition("@")[2]
+
+    @property
+    def label(self) -> str:
+        """The endpoint, fit to print: a URL's user, password and query may be secrets."""
+        return f"{self.url.scheme}://{self.address}{self.url.path}"
+
+    def redact(self, message: str) -> str:
+        """Receivers quote the credentials that they refuse, with or without the scheme's name."""
+        secrets = [*self.headers.values(), self.url.password or "", self.url.query]
+        secrets += [secret.rpartition(" ")[2] for secret in secrets]
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            message = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", message)
+        return message
+
+
+def read_settings(
+    environment: Mapping[str, str], endpoint: str | None = None, protocol: str | None = None
+) -> Settings:
+    variables = _Variables(environment)
+    protocol = protocol or variables.choice("PROTOCOL", HTTP, GRPC)
+    name, configured = variables.get("ENDPOINT")
+    text = endpoint or configured or _DEFAULT_ENDPOINTS[protocol]
+    if protocol == GRPC and "://" not in text:
+        insecure = variables.choice("INSECURE", "false", "true") == "true"
+        text = f"http://{text}" if insecure else f"https://{text}"
+    url = _parse_url(text, "--endpoint" if endpoint else name)
+    is_base = url.path in ("", "/") if endpoint else "_TRACES_" not in name
+    if protocol == HTTP and is_base:
+        url = url._replace(path=url.path.rstrip("/") + "/v1/traces")
+    return Settings(
+        url,
+        protocol,
+        _parse_headers(*variables.get("HEADERS")),
+        _parse_timeout(*variables.get("TIMEOUT")),
+        variables.choice("COMPRESSION", "none", "gzip") == "gzip",
+        variables.file("CERTIFICATE"),
+        variables.file("CLIENT_CERTIFICATE"),
+        variables.file("CLIENT_KEY"),
+    )
+
+
+@dataclass(frozen=True)
+class _Variables:
+    environment: Mapping[str, str]
+
+    def get(self, option: str) -> tuple[str, str]:
+        """The name of the variable that sets an option, and its value. Empty means not set."""
+        for name in (f"OTEL_EXPORTER_OTLP_TRACES_{option}", f"OTEL_EXPORTER_OTLP_{option}"):
+            if value := self.environment.get(name, "").strip():
+                break
+        return name, value
+
+    def choice(self, option: str, default: str, other: str) -> str:
+        name, value = self.get(option)
+        if value.lower() not in ("", default, other):
+            raise UrtraceError(f"{name} is {value!r}; use {default} or {other}")
+        return value.lower() or default
+
+    def file(self, option: str) -> Path | None:
+        name, value = self.get(option)
+        if value and not Path(value).is_file():
+            raise UrtraceError(f"{name} names {value!r}, which is not a file")
+        return Path(value) if value else None
+
+
+def _parse_url(text: str, source: str) -> SplitResult:
+    try:
+        url = urlsplit(text)
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise UrtraceError(f"{source} must be a URL such as {_DEFAULT_ENDPOINTS[HTTP]}")
+
+
+def _parse_headers(variable: str, text: str) -> dict[str, str]:
+    # The SDK's parser logs an entry that it cannot read, secret and all.
+    headers = {}
+    for position, entry in enumerate(filter(str.strip, text.split(",")), 1):
+        name, equals, value = (unquote(part).strip() for part in entry.partition("="))
+        if not (equals and _HEADER_NAME.fullmatch(name.lower()) and _HEADER_VALUE.fullmatch(value)):
+            raise UrtraceError(f"entry {position} of {variable} is not NAME=VALUE in plain ASCII")
+        headers[name.lower()] = value
+    return headers
+
+
+def _parse_timeout(variable: str, text: str) -> float:
+    if not re.fullmatch(r"[0-9]{0,9}", text):
+        raise UrtraceError(f"{variable} is {text!r}; give a whole number of milliseconds")
+    milliseconds = int(text or 10_000)
+    return milliseconds / 1000 if milliseconds else 1e6  # zero stands for no limit

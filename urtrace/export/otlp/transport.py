@@ -1,0 +1,48 @@
+"""What one request to a receiver can come to, whatever the protocol."""
+
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+
+@dataclass(frozen=True)
+class Accepted:
+    rejected: int = 0
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class TooLarge:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+    for_good: bool = False  # the fault is in the endpoint or credentials, so no request can succeed
+
+
+@dataclass(frozen=True)
+class TryAgain:
+    reason: str
+    after: float = 0.0  # seconds that the receiver asked for
+    answered: bool = True
+
+
+Outcome: TypeAlias = Accepted | TooLarge | Refused | TryAgain
+
+
+class Transport(Protocol):
+    def send(self, request: bytes) -> Outcome: ...
+
+    def close(self) -> None: ...
+
+
+def read_success(body: bytes) -> Outcome:
+    try:
+        partial = ExportTraceServiceResponse.FromString(body).partial_success
+    except DecodeError:
+        return Refused("its answer is not OTLP", for_good=True)
+    return Accepted(partial.rejected_spans, partial.error_message)

@@ -1,0 +1,177 @@
+"""The summary of a trace, as text or JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from urtrace.analysis.overview import Overview, batches_with, overview
+from urtrace.export import scalars
+from urtrace.export.columns import Coded, join
+from urtrace.export.json_log import JsonLog
+from urtrace.export.log import TextLog, origin_of, seconds
+from urtrace.read.arrays import Array
+from urtrace.read.source import Source
+
+_SHOWN = 15
+_LEAVE_CALLS_OUT = ("URTRACE_API", "URTRACE_FILTER", "URTRACE_LAST", "URTRACE_PAUSED")
+_WHY_EMPTY = """\
+No calls were recorded. That happens when:
+  - the program loaded no Unified Runtime, OpenCL or HIP library, or never called it;
+  - it is linked statically or is setuid, so the dynamic linker does not load the tracer;
+  - it was started with a cleared environment, as by env -i, sudo, ssh or a container;
+  - --api or --filter left every call out, or recording was paused.
+`urtrace doctor` lists the runtimes here and how each is traced."""
+
+
+def print_summary(path: Path, file: TextIO, everything: bool = False) -> None:
+    source = Source(path)
+    found, most = overview(source), None if everything else _SHOWN
+    sections = [
+        _running(source, found, most),
+        _heading(source, found),
+        _time(found, most),
+        _errors(source, found, most),
+        _table("Lost:", ["count", "cause"], [[f"{n:,}", c] for c, n in found.losses.items()], 1),
+        _unknown(source),
+    ]
+    texts = ("\n".join(map(scalars.printable, lines)) for lines in sections)
+    print("\n\n".join(filter(None, texts)), file=file)
+
+
+def summary_json(path: Path) -> str:
+    source = Source(path)
+    found = overview(source)
+    summary: dict[str, Any] = {
+        "running": [json.loads(line) for line in _lines(source, found.running, JsonLog())],
+        "command": source.command,
+        "processes": len(source.processes),
+        "calls": sum(row.calls for row in found.functions),
+        "layers": [dict(zip(("api", "calls", "self_ns"), r, strict=True)) for r in _layers(found)],
+        "functions": [row._asdict() for row in found.functions],
+        "errors": [row._asdict() for row in found.errors],
+        "losses": found.losses,
+        "unknown_libraries": [{"api": api, "path": at} for api, at in _unknown_libraries(source)],
+        "filters": _filters(source),
+    }
+    return json.dumps(summary, indent=2)
+
+
+def _running(source: Source, found: Overview, most: int | None) -> Iterator[str]:
+    if count := len(found.running):
+        yield f"Still running when the trace ends: {_count(count, 'call')}"
+        yield from _lines(source, found.running[:most], TextLog())
+        yield from _more(count, most)
+
+
+def _lines(source: Source, ids: Array, log: TextLog | JsonLog) -> Iterator[str]:
+    for batch, rows in batches_with(source, ids):
+        if len(rows):
+            pieces = [p.select(rows) if isinstance(p, Coded) else p for p in log.lines(batch)]
+            yield from (
+                line.decode().rstrip() for line in join(pieces, len(rows)).plain().to_pylist()
+            )
+
+
+def _heading(source: Source, found: Overview) -> Iterator[str]:
+    if calls := sum(row.calls for row in found.functions):
+        [elapsed] = _durations([max(0, found.last_ns - origin_of(source.processes))])
+        processes = _count(len(source.processes), "process", "es")
+        yield f"{_count(calls, 'call')} by {processes} in {elapsed}"
+    elif found.losses:
+        yield "No calls were recorded: see what was lost."
+    else:
+        yield from _WHY_EMPTY.splitlines()
+    if filters := _filters(source):
+        yield f"Not every call was asked for: {' '.join(filters)}"
+
+
+def _time(found: Overview, most: int | None) -> Iterator[str]:
+    whole = max(1, sum(row.self_ns for row in found.functions))
+    layers = [
+        [f"{time / whole:.1%}", *_durations([time]), f"{calls:,}", api]
+        for api, calls, time in _layers(found)
+    ]
+    if len(layers) > 1:
+        yield from _table("Time by layer:", ["share", "self", "calls", "api"], layers, 3)
+        yield ""
+    rows = []
+    for row in found.functions[:most]:
+        times = _durations([row.self_ns, row.total_ns, row.p50_ns, row.p99_ns, row.max_ns])
+        share, calls = f"{row.self_ns / whole:.1%}", f"{row.calls:,}"
+        rows.append([share, *times[:2], calls, *times[2:], row.api, row.function])
+    heads = ["share", "self", "total", "calls", "median", "p99", "max", "api", "function"]
+    yield from _table("Time by function:", heads, rows, 7)
+    yield from _more(len(found.functions), most)
+
+
+def _errors(source: Source, found: Overview, most: int | None) -> Iterator[str]:
+    origin = origin_of(source.processes)
+    rows = [
+        [
+            f"{e.calls:,}",
+            seconds(e.first_start_ns - origin),
+            f"{e.first_pid}:{e.first_tid}",
+            e.function,
+            e.result,
+        ]
+        for e in found.errors[:most]
+    ]
+    if found.functions and not rows:
+        yield "No call failed."
+    yield from _table("Errors:", ["calls", "first at", "thread", "function", "result"], rows, 2)
+    yield from _more(len(found.errors), most)
+
+
+def _unknown(source: Source) -> Iterator[str]:
+    if libraries := _unknown_libraries(source):
+        yield "Libraries of an unknown release, whose arguments are raw words:"
+        yield from (f"  {api}  {path}" for api, path in libraries)
+        yield "`urtrace spec add HEADER` teaches urtrace a release, for the next run."
+
+
+def _layers(found: Overview) -> list[tuple[str, int, int]]:
+    calls: Counter[str] = Counter()
+    time: Counter[str] = Counter()
+    for row in found.functions:
+        calls[row.api] += row.calls
+        time[row.api] += row.self_ns
+    return [(api, calls[api], self_ns) for api, self_ns in time.most_common()]
+
+
+def _unknown_libraries(source: Source) -> list[tuple[str, str]]:
+    return sorted({library for process in source.processes for library in process.unknown})
+
+
+def _filters(source: Source) -> list[str]:
+    options = {option for process in source.processes for option in process.options.items()}
+    return sorted(
+        f"{name}={value}" for name, value in options if value and name in _LEAVE_CALLS_OUT
+    )
+
+
+def _table(title: str, heads: list[str], rows: list[list[str]], numeric: int) -> Iterator[str]:
+    """The first `numeric` columns are aligned to the right."""
+    if rows:
+        yield title
+        widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
+        forms = [f"{'>' if i < numeric else '<'}{width}" for i, width in enumerate(widths)]
+        for row in [heads, *rows]:
+            yield "  ".join(["", *map(format, row, forms)]).rstrip()
+
+
+def _more(count: int, most: int | None) -> Iterator[str]:
+    if most and count > most:
+        yield f"  and {count - most:,} more: see `urtrace summary --all`"
+
+
+def _durations(times: Sequence[int | None]) -> list[str]:
+    texts = scalars.durations(np.array([time or 0 for time in times])).to_pylist()
+    return ["-" if time is None else text.decode() for time, text in zip(times, texts, strict=True)]
+
+
+def _count(number: int, noun: str, plural: str = "s") -> str:
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
