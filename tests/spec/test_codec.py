@@ -38,6 +38,13 @@ FAULTS = [
     ("bad size", taking(enums={"e": m.EnumType(0, {})})),
     ("bad size", holding(0)),
     ("bad value", taking(enums={"e": m.EnumType(1, {"big": 256})})),
+    ("bad value", taking(WORD, m.Choice("p0", 8, (m.Case((1 << 63,), m.Pointer(WORD)),)))),
+    ("bad value", taking(chain={-1: "r"})),
+    ("no status", replace(catalog.MARKS, functions=(m.Function("f", (), status="p"),))),
+    (
+        "bad return",
+        replace(catalog.MARKS, functions=(m.Function("f", (), m.Parameter("r", WORD)),)),
+    ),
     ("bad limit", taking(m.Pointer(WORD, (-1,)))),
     ("bad stride", taking(m.Pointer(WORD, stride=-1))),
     ("no end", taking(m.Pointer(WORD, ()))),

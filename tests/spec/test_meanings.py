@@ -49,13 +49,10 @@ def test_every_pattern_of_a_rule_is_in_use(api):
         for name in (*(member.name for member in fact.members), "return")
     }
     rules = overlay.load(api)
-    copies = tuple(rules.types)
+    copies = (*rules.types, "hipStreamBatchMemOpParams")  # they take their fields from another
     patterns = {pattern for rule in rules.rules for pattern in overlay.split(rule.on)}
     unused = [p for p in patterns if not any(overlay.matches(p, place) for place in places)]
-    assert [p for p in unused if not p.startswith(copies) and p not in RENAMED] == []
-
-
-RENAMED = ("clEnqueueNativeKernel.user_func.arg0", "hipStreamBatchMemOpParams.value")
+    assert [p for p in unused if not p.startswith(copies)] == []
 
 
 @each_api

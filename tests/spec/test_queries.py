@@ -1,7 +1,5 @@
 """The type that a spec gives a query's result fits the size that real runtimes answer with."""
 
-import pytest
-
 from tests.spec.specs import calls, spec_of
 from tests.support import compile_c, run, runtimes
 from urtrace.spec import layout, model

@@ -1,6 +1,6 @@
 """Check that a spec holds together, so that code that walks it needs no checks of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from urtrace.spec import layout, model
 from urtrace.spec.model import Shape, Spec
@@ -23,6 +23,7 @@ def validate(spec: Spec) -> None:
         lowest = -(1 << 8 * enum.size - 1) if enum.signed else 0
         highest = lowest + (1 << 8 * enum.size)
         _require(all(lowest <= v < highest for v in enum.values.values()), "bad value in", name)
+    _require(all(0 <= stype < 1 << 32 for stype in spec.chain), "bad value in", "the chain")
     for name in spec.chain.values():
         _require(name in spec.records, "no record", name)
     for name, record in spec.records.items():
@@ -32,6 +33,7 @@ def validate(spec: Spec) -> None:
         checker.record(name, 0)
     for name, properties in spec.properties.items():
         _require(properties.keys in spec.enums, "no enum", properties.keys)
+        _require(_are_words(properties.values), "bad value in", name)
         for value in properties.values.values():
             checker.shape(value, {}, 0)
             fits = layout.size_of(value, spec) <= layout.WORD
@@ -51,7 +53,11 @@ class _Checker:
         _require(len(function.parameters) <= MAX_PARAMETERS, "too long:", function.name)
         parameters = (*function.parameters, *filter(None, [function.returns]))
         siblings = _by_name(parameters, function.name)
-        _require(function.status in (None, "return", *siblings), "no status", function.status)
+        if function.status not in (None, "return"):
+            is_pointer = isinstance(siblings.get(function.status or ""), model.Pointer)
+            _require(is_pointer, "no status", function.status)
+        if function.returns:
+            _require(function.returns.direction == "out", "bad return of", function.name)
         for parameter in parameters:
             self.shape(shape := parameter.shape, siblings, 0)
             if parameter.size is not None:
@@ -129,6 +135,8 @@ class _Checker:
         selector = siblings.get(shape.selector)
         _require(isinstance(selector, model.Int | model.Enum), "no selector", shape.selector)
         _require(0 < shape.size <= MAX_SIZE, "bad size of the choice by", shape.selector)
+        tags = (tag for case in shape.cases for tag in case.when)
+        _require(_are_words(tags), "bad value in the choice by", shape.selector)
         height = 0
         for case in _cases(shape):
             height = max(height, self.shape(case, siblings, depth + 1))
@@ -139,6 +147,10 @@ class _Checker:
 
 def _cases(choice: model.Choice) -> list[Shape]:
     return [case.shape for case in choice.cases] + ([choice.default] if choice.default else [])
+
+
+def _are_words(values: Iterable[int]) -> bool:
+    return all(-(1 << 63) <= value < 1 << 63 for value in values)
 
 
 def _by_name(members: Sequence[model.Field | model.Parameter], owner: str) -> _Siblings:
