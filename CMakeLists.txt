@@ -18,7 +18,7 @@ add_library(urtrace-collector SHARED ${collector_sources}
   collectors/start/audit.c collectors/start/restart.c collectors/start/static_tls.c
   collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
-target_compile_options(urtrace-collector PRIVATE -fno-plt)
+target_compile_options(urtrace-collector PRIVATE -fno-plt -fno-tree-slp-vectorize)
 if(URTRACE_SANITIZE)
   target_compile_options(urtrace-collector PRIVATE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(urtrace-collector PRIVATE -fsanitize=address,undefined)

@@ -11,6 +11,7 @@ typedef uint32_t u32;
 typedef uint64_t u64;
 
 #define EXPORT __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
 #define INLINE static inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 /* Reads the application's memory beyond what it passed, which a sanitizer would report. */

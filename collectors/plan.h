@@ -33,23 +33,25 @@ enum op_flag {
   OP_PARAMETER = 16,
   OP_INDIRECT = 32,
   OP_PLAIN = 64, /* no terminator, content, children or indirect operand */
+  OP_PLAIN_CHOICE = 128,
 };
 
 struct op {
   u8 code, flags;
   u16 from, to;
   u16 stride; /* bytes between places where a terminator may be, or 0 */
-  u32 size;   /* of an element; a choice's number of cases; a callback's function */
+  u32 size;   /* of an element; a choice's table, less one; a callback's function */
   u32 unit;   /* bytes that an operand counts in */
   u32 most;   /* a constant limit in bytes, or UINT32_MAX */
   u32 children;
   struct operand operands[2];
+  u64 first_mask; /* the first operand's bits, or 0 if there is none */
 };
 
-/* Sorted by value, and followed by the default. */
+/* A table with open addressing by the value's low bits. A free entry leads to the default. */
 struct choice_case {
   u64 value;
-  u32 ops, padding;
+  u32 ops, is_free;
 };
 
 /* Eight bytes from the frame. A narrower value is overwritten by whatever follows it. */
@@ -57,9 +59,12 @@ struct copy {
   u16 from, to;
 };
 
+#define COPY_LIMIT 29
+
 struct part {
   u16 size, copy_count;
-  u32 copies, ops, actions;
+  u32 ops, actions;
+  struct copy copies[COPY_LIMIT];
 };
 
 /* Where the ABI puts a parameter. */
@@ -80,7 +85,9 @@ struct function {
   u32 name, locations;
   u16 location_count, status_from;
   u8 status, flags;
-  u16 padding;
+  /* If the signature is certain and has no floats, the words that it passes on the stack. If not,
+   * ANY_SIGNATURE: then every argument register and 32 words are forwarded. */
+  u8 stack_words, padding;
 };
 
 struct table {

@@ -28,8 +28,8 @@
 .endm
 
   .text
-  .hidden trampoline_return, hook_stubs
-  .globl trampoline_return, hook_stubs
+  .hidden urtrace_trampoline, hook_stubs
+  .globl urtrace_trampoline, hook_stubs
 
   .p2align 6
   .type urtrace_trampoline, %function
@@ -52,7 +52,6 @@ urtrace_trampoline: /* x16 holds the hook */
   arguments ldp
   b.eq 1f
   blr x16
-trampoline_return:
   results stp
   mov x0, sp
   bl call_leave

@@ -2,6 +2,8 @@
 
 #define COUNTER_CLOCK_SOURCE "arch_sys_counter"
 
+#define WIDE_VECTORS
+
 INLINE u64 counter_ticks(void) {
   u64 ticks;
   __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));

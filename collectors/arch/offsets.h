@@ -12,4 +12,6 @@
 
 #define HOOK_COUNT 16384
 #define HOOK_SIZE 32
+#define HOOK_STACK_WORDS 27
+#define ANY_SIGNATURE 255
 #define STUB_SIZE 16

@@ -1,24 +1,29 @@
 /* One trampoline for every function, whatever its signature. See call/frame.h. */
 #include "arch/offsets.h"
 
-.macro arguments move
+.macro arguments move, vectors
   \move rdi, FRAME_INTEGERS
   \move rsi, FRAME_INTEGERS+8
   \move rdx, FRAME_INTEGERS+16
   \move rcx, FRAME_INTEGERS+24
   \move r8, FRAME_INTEGERS+32
   \move r9, FRAME_INTEGERS+40
+  \move r11, FRAME_HOOK
+  .if \vectors
   \move rax, FRAME_INTEGERS+64 /* how many vector registers a variadic call uses */
   .irp i, 0, 1, 2, 3, 4, 5, 6, 7
   \move xmm\i, FRAME_VECTORS+16*\i, movups
   .endr
+  .endif
 .endm
 
-.macro results move
+.macro results move, vectors
   \move rax, FRAME_RESULT
   \move rdx, FRAME_RESULT+8
+  .if \vectors
   \move xmm0, FRAME_RESULT_VECTORS, movups
   \move xmm1, FRAME_RESULT_VECTORS+16, movups
+  .endif
 .endm
 
 .macro save register, offset, instruction=movq
@@ -29,9 +34,37 @@
   \instruction \offset(%rsp), %\register
 .endm
 
+.macro pop_frame
+  .cfi_remember_state
+  leave
+  .cfi_def_cfa rsp, 8
+  .cfi_restore rbp
+.endm
+
+.macro forward vectors
+  arguments save, \vectors
+  mov %rsp, %rdi
+  call call_enter
+  test %al, %al
+  arguments restore, \vectors
+  jz 1f
+  call *(%r11)
+  results save, \vectors
+  mov %rsp, %rdi
+  call call_leave
+  results restore, \vectors
+  pop_frame
+  ret
+1:
+  .cfi_restore_state
+  pop_frame
+  jmp *(%r11)
+  .cfi_restore_state
+.endm
+
   .text
-  .hidden trampoline_return, hook_stubs
-  .globl trampoline_return, hook_stubs
+  .hidden urtrace_trampoline, hook_stubs
+  .globl urtrace_trampoline, hook_stubs
 
   .p2align 6
   .type urtrace_trampoline, @function
@@ -43,31 +76,11 @@ urtrace_trampoline: /* r11 holds the hook */
   mov %rsp, %rbp
   .cfi_def_cfa_register rbp
   sub $FRAME_LINK, %rsp
-  arguments save
-  save r11, FRAME_HOOK
-  mov %rsp, %rdi
-  call call_enter
-  test %al, %al
-  restore r11, FRAME_HOOK
-  arguments restore
-  jz 1f
-  call *(%r11)
-trampoline_return:
-  results save
-  mov %rsp, %rdi
-  call call_leave
-  results restore
-  .cfi_remember_state
-  leave
-  .cfi_def_cfa rsp, 8
-  .cfi_restore rbp
-  ret
-1:
-  .cfi_restore_state
-  leave
-  .cfi_def_cfa rsp, 8
-  .cfi_restore rbp
-  jmp *(%r11)
+  cmpb $ANY_SIGNATURE, HOOK_STACK_WORDS(%r11)
+  je 2f
+  forward vectors=0
+2:
+  forward vectors=1
   .cfi_endproc
   .size urtrace_trampoline, . - urtrace_trampoline
 

@@ -3,6 +3,8 @@
 /* The kernel lists this clock source only while the counter is steady and agrees across CPUs. */
 #define COUNTER_CLOCK_SOURCE "tsc"
 
+#define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
+
 INLINE u64 counter_ticks(void) { return __builtin_ia32_rdtsc(); }
 
 INLINE long system_call(long number, long a, long b, long c, long d, long e, long f) {

@@ -8,6 +8,22 @@
 
 #define NO_LIMIT UINT64_MAX
 
+struct capture {
+  const struct plan *plan;
+  const struct stack *stack;
+  u8 *end, *limit;
+  bool failed;
+};
+
+/* Where ops work: they read `source`, write `copy`, and find their operands in `scope`. */
+struct site {
+  const u8 *source, *scope;
+  u8 *copy;
+  u32 index, depth;
+};
+
+static void capture_op(struct capture *capture, const struct op *op, const struct site *site);
+
 /* Not memcpy, which a sanitizer would check: a count may overshoot its array. */
 READS_FOREIGN static void copy_foreign(u8 *restrict to, const u8 *restrict from, size_t size) {
   size_t at = 0;
@@ -110,7 +126,7 @@ static u64 selector(const struct capture *capture, const struct op *op, const st
   return operand_value(capture, first_word, &(struct site){.scope = site->source});
 }
 
-READS_FOREIGN void capture_op(struct capture *capture, const struct op *op,
+READS_FOREIGN static void capture_op(struct capture *capture, const struct op *op,
                               const struct site *site) {
   const u8 *source = site->source + op->from;
   u8 *slot = site->copy + op->to;
@@ -128,4 +144,11 @@ READS_FOREIGN void capture_op(struct capture *capture, const struct op *op,
   if (op->code == OP_POINTER) return follow(capture, op, pointer, slot, site);
   capture_ops(capture, choose(capture->plan, op, selector(capture, op, site)),
               &(struct site){source, site->scope, slot, site->index, site->depth});
+}
+
+u8 *capture_parameter(const struct plan *plan, const struct stack *stack, const struct op *op,
+                      const u8 *frame, u8 *part, u8 *end, bool failed) {
+  struct capture capture = {plan, stack, end, part + PART_LIMIT, failed};
+  capture_op(&capture, op, &(struct site){frame, frame, part, 0, 0});
+  return capture.end;
 }

@@ -5,27 +5,20 @@
 #include "plan.h"
 #include "trace/format.h"
 
-struct capture {
-  const struct plan *plan;
-  const struct stack *stack;
-  u8 *end, *limit;
-  bool failed;
-};
-
-/* Where ops work: they read `source`, write `copy`, and find their operands in `scope`. */
-struct site {
-  const u8 *source, *scope;
-  u8 *copy;
-  u32 index, depth;
-};
-
-void capture_op(struct capture *capture, const struct op *op, const struct site *site);
+/* Small enough for every parameter of a call to fit in what PART_RESERVE has to spare. */
+#define SIMPLE_LIMIT 128
 
 INLINE const struct op *choose(const struct plan *plan, const struct op *op, u64 value) {
-  const struct choice_case *cases = plan_at(plan, op->children), *found = cases;
-  for (u32 count = op->size; count > 1; count -= count / 2)
-    if (found[count / 2].value <= value) found += count / 2;
-  return plan_at(plan, (found->value == value ? found : cases + op->size)->ops);
+  const struct choice_case *cases = plan_at(plan, op->children);
+  for (u64 at = value;; at++) {
+    const struct choice_case *found = &cases[at & op->size];
+    if (likely(found->value == value) || found->is_free) return plan_at(plan, found->ops);
+  }
+}
+
+/* Every argument has a whole word of the frame, though its upper bits may be anything. */
+READS_FOREIGN INLINE u64 first_operand(const u8 *frame, const struct op *op) {
+  return *(const loose64 *)(frame + op->operands[0].from) & op->first_mask;
 }
 
 INLINE void add_blob(u8 **end, u8 *slot, size_t size, unsigned flags) {
@@ -34,46 +27,49 @@ INLINE void add_blob(u8 **end, u8 *slot, size_t size, unsigned flags) {
   *end += sizeof(u16) + size;
 }
 
-/* Most parameters point to nothing, or to one number on the caller's stack. */
+/* Most parameters point to nothing, or to a few numbers on the caller's stack. */
 READS_FOREIGN INLINE bool capture_simple(const struct plan *plan, const struct stack *stack,
-                                         const struct op *op, const u8 *frame, u8 *part, u8 **end) {
+                                         const struct op *op, const u8 *frame, u8 *part, u8 **end,
+                                         bool failed) {
   const u8 *pointer = load_pointer(frame + op->from);
-  u8 *slot = part + op->to;
-  if (!pointer && op->code != OP_IN_PLACE) return *(loose16 *)slot = REFERENCE_NULL, true;
-  if (op->code == OP_CHOICE && !op->operands[0].indirect)
-    op = choose(plan, op, load_integer(frame + op->operands[0].from, op->operands[0].size));
-  if (!(op->flags & OP_PLAIN)) return false;
-  u64 size = op->most;
-  if (op->operands[0].size) {
-    u64 count = load_integer(frame + op->operands[0].from, op->operands[0].size);
-    size = least(size, least(count, UINT32_MAX) * op->unit);
+  u8 *slot = part + op->to, *to = *end + sizeof(u16);
+  if ((!pointer || (unlikely(failed) && op->flags & OP_ONLY_ON_SUCCESS)) && op->flags & OP_PARAMETER)
+    return *(loose16 *)slot = pointer ? REFERENCE_NOT_READ : REFERENCE_NULL, true;
+  if (!(op->flags & OP_PLAIN)) {
+    if (!(op->flags & OP_PLAIN_CHOICE)) return false;
+    op = choose(plan, op, first_operand(frame, op));
+    if (!(op->flags & OP_PLAIN)) return false;
   }
-  if ((size != 4 && size != 8) || size < op->size || !stack_holds(stack, pointer) ||
-      (uintptr_t)pointer % GRAIN + size > GRAIN)
-    return false;
-  if (size == 4)
-    *(loose32 *)(*end + sizeof(u16)) = *(const loose32 *)pointer;
-  else
-    *(loose64 *)(*end + sizeof(u16)) = *(const loose64 *)pointer;
-  add_blob(end, slot, size, 0);
-  return true;
+  u64 count = first_operand(frame, op), size = op->first_mask ? least(op->most, count * op->unit) : op->most;
+  if (unlikely(count >= SIMPLE_LIMIT)) return false;
+  /* Branching on the size, rather than computing with it, lets the CPU run ahead. */
+  if (likely(size == 4) && op->size <= 4 && likely(memory_is_trusted(stack, pointer, 4))) {
+    *(loose32 *)to = *(const loose32 *)pointer;
+    return add_blob(end, slot, 4, 0), true;
+  }
+  if (size >= SIMPLE_LIMIT || size % 8 || !memory_is_trusted(stack, pointer, size)) return false;
+  for (size_t at = 0; at < size; at += 8) *(loose64 *)(to + at) = *(const volatile loose64 *)(pointer + at);
+  return add_blob(end, slot, size, 0), true;
 }
+
+u8 *capture_parameter(const struct plan *plan, const struct stack *stack, const struct op *op,
+                 const u8 *frame, u8 *part, u8 *end, bool failed);
 
 /* Returns the end of what it wrote, at most PART_RESERVE further on. */
 READS_FOREIGN INLINE u8 *capture_part(const struct plan *plan, const struct part *part,
                                       const struct frame *frame, const struct stack *stack,
                                       bool failed, u8 *start) {
   const u8 *source = (const u8 *)frame;
-  const struct copy *copy = plan_at(plan, part->copies);
-  for (const struct copy *last = copy + part->copy_count; copy < last; copy++)
-    *(loose64 *)(start + copy->to) = *(const loose64 *)(source + copy->from);
+  size_t copy_count = part->copy_count;
+#pragma GCC unroll 32
+  for (size_t i = 0; i < COPY_LIMIT && i < copy_count; i++)
+    *(loose64 *)(start + part->copies[i].to) = *(const loose64 *)(source + part->copies[i].from);
   u8 *end = start + part->size;
   if (!part->ops) return end;
-  for (const struct op *op = plan_at(plan, part->ops); op->code; op++)
-    if (unlikely(failed || !capture_simple(plan, stack, op, source, start, &end))) {
-      struct capture capture = {plan, stack, end, start + PART_LIMIT, failed};
-      capture_op(&capture, op, &(struct site){source, source, start, 0, 0});
-      end = capture.end;
-    }
+  const struct op *op = plan_at(plan, part->ops);
+  do
+    if (unlikely(!capture_simple(plan, stack, op, source, start, &end, failed)))
+      end = capture_parameter(plan, stack, op, source, start, end, failed);
+  while ((++op)->code);
   return end;
 }

@@ -36,7 +36,8 @@ _Static_assert(offsetof(struct frame, call.hook) == FRAME_HOOK, "frame");
 _Static_assert(offsetof(struct frame, caller_frame) == FRAME_LINK, "frame");
 _Static_assert(offsetof(struct frame, incoming) == FRAME_INCOMING, "frame");
 
-extern const u8 trampoline_return[], hook_stubs[];
+/* The stubs follow the trampoline. */
+extern const u8 urtrace_trampoline[] HIDDEN, hook_stubs[] HIDDEN;
 
 /* False makes the trampoline jump straight to the target. */
 bool call_enter(struct frame *frame);

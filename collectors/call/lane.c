@@ -44,7 +44,7 @@ static struct lane *new_lane(void) {
   int tid = (int)SYS(gettid);
   struct lane *lane = take_over(tid);
   if (!lane && !(lane = add_lane(tid))) return NULL;
-  lane->busy = false;
+  lane->state = lane->idle_state = fork_goes_unseen ? LANE_UNCHECKED : LANE_READY;
   lane->open_count = 0;
   lane->inner = NULL;
   lane->writer.tid = (u32)tid;
@@ -62,7 +62,7 @@ static void forget_parent(void) {
 COLD struct lane *lane_find(void) {
   forget_parent();
   struct lane **place = &own_lane;
-  while (*place && (*place)->busy) place = &(*place)->inner;
+  while (*place && (*place)->state == LANE_BUSY) place = &(*place)->inner;
   if (!*place || !(*place)->tid) {
     u64 mask = signals_hold();
     if (!*place || !(*place)->tid) *place = new_lane();
@@ -78,7 +78,7 @@ void lanes_close(void) {
   int tid = (int)SYS(gettid);
   process_open();
   for (struct lane *lane = process->lanes; lane; lane = lane->next)
-    if (lane->tid == tid ? !lane->busy : take_if_ended(lane, tid))
+    if (lane->tid == tid ? lane->state != LANE_BUSY : take_if_ended(lane, tid))
       writer_close(&lane->writer);
     else
       writer_abandon(&lane->writer);

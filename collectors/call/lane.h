@@ -15,17 +15,24 @@ struct open_call {
   u32 depth; /* of the calls inside it */
 };
 
+enum lane_state {
+  LANE_UNCHECKED, /* in a forked child, or possibly so */
+  LANE_READY,
+  LANE_BUSY, /* the collector is using it, so a signal handler must take `inner` */
+};
+
 struct lane {
+  /* XPTI reports a call's begin and end separately, with no frame between them. This comes first
+   * to keep the busy fields off the page offsets of the headers, which the CPU would confuse. */
+  struct call reported[OPEN_LIMIT];
   int tid;   /* 0 in a forked child */
-  bool busy; /* the collector is using it, so a signal handler must take `inner` */
+  u8 state, idle_state;
   u32 open_count;
   struct clock clock;
   struct stack stack;
   struct lane *inner, *next;
   struct writer writer;
   struct open_call open[OPEN_LIMIT];
-  /* XPTI reports a call's begin and end from two callbacks, with no frame between them. */
-  struct call reported[OPEN_LIMIT];
 };
 
 extern __thread struct lane *own_lane __attribute__((tls_model("initial-exec")));
@@ -37,14 +44,14 @@ void lanes_close(void);
 /* NULL only when out of memory. */
 INLINE struct lane *lane_acquire(void) {
   struct lane *lane = own_lane;
-  if (unlikely(!lane || !lane->tid || lane->busy || fork_goes_unseen) && !(lane = lane_find()))
+  if (unlikely(!lane || lane->state != LANE_READY) && !(lane = lane_find()))
     return NULL;
-  lane->busy = true;
+  lane->state = LANE_BUSY;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   return lane;
 }
 
 INLINE void lane_release(struct lane *lane) {
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  lane->busy = false;
+  lane->state = lane->idle_state;
 }

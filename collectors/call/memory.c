@@ -26,14 +26,14 @@ size_t memory_probe(const u8 *start, size_t size) {
 /* glibc keeps a thread's descriptor at the top of its stack. */
 void stack_find(struct stack *stack, bool is_main_thread) {
   uintptr_t top = (uintptr_t)(is_main_thread ? __libc_stack_end : __builtin_thread_pointer());
-  *stack = (struct stack){top, top, top - least(top, DEEPEST_STACK)};
+  *stack = (struct stack){top, 0, top - least(top, DEEPEST_STACK)};
 }
 
 void stack_extend(struct stack *stack, uintptr_t position) {
   uintptr_t low = stack->low - stack->low % GRAIN;
   while (low > position && page_is_readable(low - GRAIN)) low -= GRAIN;
   if (low <= position)
-    stack->low = low;
+    *stack = (struct stack){low, stack->size + (stack->low - low), stack->floor};
   else
     stack->floor = low;
 }

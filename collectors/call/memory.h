@@ -5,20 +5,20 @@
 
 /* The part of this thread's stack that is known to be mapped. */
 struct stack {
-  uintptr_t low, high;
+  uintptr_t low, size;
   uintptr_t floor; /* a stack pointer below this is on some other stack */
 };
 
 /* The heap below the program break is always mapped too. Anything else costs a system call. */
-extern uintptr_t heap_start;
-extern const volatile uintptr_t *heap_end;
+extern uintptr_t heap_start HIDDEN;
+extern const volatile uintptr_t *heap_end HIDDEN;
 
 void stack_find(struct stack *stack, bool is_main_thread);
 void stack_extend(struct stack *stack, uintptr_t position);
 size_t memory_probe(const u8 *start, size_t size);
 
 INLINE bool stack_holds(const struct stack *stack, const void *address) {
-  return (uintptr_t)address - stack->low < stack->high - stack->low;
+  return (uintptr_t)address - stack->low < stack->size;
 }
 
 INLINE void stack_reach(struct stack *stack, const void *position) {
@@ -26,14 +26,16 @@ INLINE void stack_reach(struct stack *stack, const void *position) {
     stack_extend(stack, (uintptr_t)position);
 }
 
+/* An array that runs past a page never is: programs put guard pages in their stacks and heaps. */
+INLINE bool memory_is_trusted(const struct stack *stack, const u8 *start, size_t size) {
+  uintptr_t at = (uintptr_t)start;
+  return likely(size <= sizeof(u32) || at % GRAIN + size <= GRAIN) &&
+         (likely(stack_holds(stack, start)) || (at >= heap_start && at + size <= *heap_end));
+}
+
 /* How many of the first `size` bytes can be read. */
 INLINE size_t memory_readable(const struct stack *stack, const u8 *start, size_t size) {
-  uintptr_t at = (uintptr_t)start;
-  /* Even there, a run past one page is probed: programs put guard pages in both. */
-  if (likely(at % GRAIN + size <= GRAIN) &&
-      (likely(stack_holds(stack, start)) || (at >= heap_start && at < *heap_end)))
-    return size;
-  return memory_probe(start, size);
+  return memory_is_trusted(stack, start, size) ? size : memory_probe(start, size);
 }
 
 /* The bytes before the first zero element, looking every `stride` bytes, up to `most`. Sets

@@ -28,16 +28,17 @@ INLINE bool record_entry(struct lane *lane, struct call *call, const struct fram
     end = capture_part(hook->layer->plan, &hook->function->inputs, frame, &lane->stack, false,
                        writer->chunk->heap + writer->heap_used);
     call->start = clock_now(&lane->clock);
-    if (unlikely(!writer->count)) writer->chunk->header.base = writer->base = call->start;
     if (likely(call->start - writer->base <= UINT32_MAX)) break;
     if (!record_make_room(lane, hook)) return false;
   }
-  u32 hidden = hook->mode == HOOK_HIDDEN;
   struct record record = {(u32)(call->start - writer->base), 0,
                           writer->heap_used | (u32)hook->number << FUNCTION_SHIFT,
-                          depth << DEPTH_SHIFT | hidden * RECORD_HIDDEN};
+                          depth << DEPTH_SHIFT};
+  if (unlikely(hook->mode == HOOK_HIDDEN)) {
+    record.exit |= RECORD_HIDDEN;
+    writer->uncounted++;
+  }
   call->index = writer->first + writer->count;
-  writer->uncounted += hidden;
   writer->heap_used = (u32)(end - writer->chunk->heap);
   writer_append(writer, record);
   return true;

@@ -2,32 +2,23 @@
 #include "call/record.h"
 #include "hooks/library.h"
 
-typedef u64 word_pair __attribute__((vector_size(16), aligned(8), may_alias));
-
 /* An ICD loader calls the driver, and a shim the loader, for what the application called once. */
 INLINE bool is_passed_on(const struct hook *hook, uintptr_t caller,
                          const struct open_call *enclosing) {
-  if (hook->function->flags & FUNCTION_CALLBACK) return false;
   bool inside_api = enclosing && enclosing->hook->layer->api == hook->layer->api &&
                     !(enclosing->hook->function->flags & FUNCTION_CALLBACK);
-  if (caller == (uintptr_t)trampoline_return) return inside_api; /* a tail call */
+  bool is_tail_call = caller >= (uintptr_t)urtrace_trampoline && caller < (uintptr_t)hook_stubs;
   const struct library *library = library_at(hook->layer->api, caller);
-  return library && (library->is_runtime || inside_api);
+  return unlikely(library ? library->is_runtime || inside_api : inside_api && is_tail_call) &&
+         !(hook->function->flags & FUNCTION_CALLBACK);
 }
 
-/* The caller's words may end at the top of its stack, with nothing mapped above. */
 READS_FOREIGN INLINE void forward_stack_words(const struct lane *lane, struct frame *frame) {
-  const u8 *last = (const u8 *)(frame + 1) - 1;
-  if (likely(stack_holds(&lane->stack, last) ||
-             (uintptr_t)last / GRAIN == (uintptr_t)&frame->return_address / GRAIN) ||
-      memory_probe(last, 1)) {
-#pragma GCC unroll 16
-    for (size_t i = 0; i < LENGTH(frame->outgoing); i += 2)
-      *(word_pair *)&frame->outgoing[i] = *(volatile word_pair *)&frame->incoming[i];
-    return;
-  }
-  for (size_t i = 0; (uintptr_t)&frame->incoming[i] % GRAIN; i++)
-    frame->outgoing[i] = ((volatile u64 *)frame->incoming)[i];
+  size_t count = frame->call.hook->stack_words;
+  /* The caller's words may end at the top of its stack, with nothing mapped above. */
+  if (unlikely(count == ANY_SIGNATURE))
+    count = memory_readable(&lane->stack, (u8 *)frame->incoming, sizeof frame->incoming) / sizeof(u64);
+  for (size_t i = 0; i < count; i++) frame->outgoing[i] = ((volatile u64 *)frame->incoming)[i];
 }
 
 INLINE loose64 *status_argument(struct frame *frame) {
@@ -35,11 +26,8 @@ INLINE loose64 *status_argument(struct frame *frame) {
   return (loose64 *)((u8 *)frame + (from < FRAME_INCOMING ? from : from - FRAME_INCOMING));
 }
 
-READS_FOREIGN bool call_enter(struct frame *frame) {
+READS_FOREIGN INLINE bool enter(struct lane *lane, struct frame *frame, const struct open_call *enclosing) {
   struct call *call = &frame->call;
-  struct lane *lane = lane_acquire();
-  if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), false;
-  const struct open_call *enclosing = record_enclosing(lane, frame);
   bool wanted = !is_passed_on(call->hook, frame->return_address, enclosing);
   if (likely(wanted)) {
     forward_stack_words(lane, frame);
@@ -53,6 +41,14 @@ READS_FOREIGN bool call_enter(struct frame *frame) {
   }
   lane_release(lane);
   return wanted;
+}
+
+READS_FOREIGN bool call_enter(struct frame *frame) {
+  struct lane *lane = lane_acquire();
+  if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), false;
+  const struct open_call *enclosing = record_enclosing(lane, frame);
+  /* Compiled twice, so that an outermost call pays nothing for nesting. */
+  return likely(!enclosing) ? enter(lane, frame, NULL) : enter(lane, frame, enclosing);
 }
 
 READS_FOREIGN void call_leave(struct frame *frame) {

@@ -71,8 +71,7 @@ COLD static void scatter(const struct hook *hook, u8 **arguments, const struct f
     if (location->size == sizeof(void *)) memcpy(arguments[i], (const u8 *)frame + location->from, sizeof(void *));
 }
 
-void xpti_call_begins(u16 type, void *parent, void *event, u64 instance, const void *data) {
-  (void)type, (void)parent, (void)event, (void)instance;
+void xpti_call_begins(const void *data) {
   const struct payload *payload = data;
   const struct hook *hook = hook_for(payload);
   if (!hook->mode) return;
@@ -99,8 +98,7 @@ void xpti_call_begins(u16 type, void *parent, void *event, u64 instance, const v
   lane_release(lane);
 }
 
-void xpti_call_ends(u16 type, void *parent, void *event, u64 instance, const void *data) {
-  (void)type, (void)parent, (void)event, (void)instance;
+void xpti_call_ends(const void *data) {
   const struct payload *payload = data;
   const struct hook *hook = hook_for(payload);
   struct lane *lane = hook->mode ? lane_acquire() : NULL;

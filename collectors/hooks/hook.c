@@ -21,6 +21,7 @@ static u16 add(struct hook hook, u64 key, const char *raw_name) {
   if (raw_name && !(hook.number = (u16)layer_add_raw(hook.layer, raw_name))) return 0;
   unsigned index = __atomic_fetch_add(&hook_count, 1, __ATOMIC_RELAXED);
   if (index >= HOOK_COUNT) return 0;
+  hook.stack_words = hook.function->stack_words;
   hooks[index] = hook;
   keys[index] = key;
   return (u16)index;
@@ -50,7 +51,7 @@ static void *find_or_add(struct hook wanted, u64 key, const char *raw_name) {
 
 void *hook_by_index(const struct layer *layer, unsigned index, void *target, u64 key) {
   struct hook hook = {target, plan_function(layer->plan, index), layer,
-                      (u16)(layer->first_number + index), layer->modes[index]};
+                      (u16)(layer->first_number + index), layer->modes[index], 0};
   return find_or_add(hook, key, NULL);
 }
 
@@ -59,7 +60,7 @@ void *hook_by_name(const struct layer *layer, const char *name, void *target, u6
   if (function)
     return hook_by_index(layer, (unsigned)(function - plan_function(layer->plan, 0)), target, key);
   u8 mode = settings_want_function(name) ? HOOK_RECORDED : HOOK_NONE;
-  return find_or_add((struct hook){target, plan_raw_function(layer->plan), layer, 0, mode}, key, name);
+  return find_or_add((struct hook){target, plan_raw_function(layer->plan), layer, 0, mode, 0}, key, name);
 }
 
 void *hook_looked_up(const struct layer *layer, const char *name, void *target) {
@@ -71,5 +72,5 @@ void *hook_looked_up(const struct layer *layer, const char *name, void *target) 
 }
 
 void *hook_for_actions(const struct layer *layer, const struct function *function, void *target) {
-  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED}, 0, NULL);
+  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED, 0}, 0, NULL);
 }

@@ -8,9 +8,10 @@ struct hook {
   const struct function *function;
   const struct layer *layer;
   u16 number;
-  u8 mode;
+  u8 mode, stack_words;
 };
 _Static_assert(sizeof(struct hook) == HOOK_SIZE, "hook");
+_Static_assert(offsetof(struct hook, stack_words) == HOOK_STACK_WORDS, "hook");
 
 /* Both return what to call in place of `target`: a stub, or `target` itself if it is left out.
  * Asking again gives the same stub. A `key` other than 0 names the hook in place of its target,

@@ -18,7 +18,10 @@ enum { FUNCTION_WITH_ARGS_BEGIN = 28, FUNCTION_WITH_ARGS_END = 29 };
 #define FRAMEWORK "libxptifw.so"
 
 static char framework_path[PATH_LIMIT] = FRAMEWORK;
-static bool layer_was_asked_for, subscribed;
+static const struct link_map *framework;
+static bool layer_was_asked_for, has_other_subscribers = true;
+static int call_stream = -1, debug_stream = -1;
+static int (*their_notify)(u8, u16, void *, void *, u64, const void *);
 static u8 (*register_stream)(const char *name);
 static int (*register_callback)(u8 stream, u16 type, const void *callback);
 
@@ -47,30 +50,38 @@ static const char *getenv_enabling_xpti(const char *name) {
   return theirs && strstr(theirs, "UR_LAYER_TRACING") ? theirs : join(layers, theirs, ';', "UR_LAYER_TRACING");
 }
 
-static void subscribe(u8 stream) {
-  register_callback(stream, FUNCTION_WITH_ARGS_BEGIN, xpti_call_begins);
-  register_callback(stream, FUNCTION_WITH_ARGS_END, xpti_call_ends);
-  subscribed = true;
-}
+static void listen(void) {}
 
+/* Unified Runtime reports nothing unless its stream has a subscriber. */
 static void stream_starts(unsigned major, unsigned minor, const char *version, const char *stream) {
   (void)major, (void)minor, (void)version;
-  if (xpti_layer && register_callback && stream && !strcmp(stream, CALL_STREAM))
-    subscribe(register_stream(stream));
+  if (!xpti_layer || !register_callback || !stream || strcmp(stream, CALL_STREAM)) return;
+  has_other_subscribers = user_enabled_xpti();
+  debug_stream = register_stream(DEBUG_STREAM);
+  call_stream = register_stream(CALL_STREAM);
+  register_callback((u8)call_stream, FUNCTION_WITH_ARGS_BEGIN, listen);
 }
 
-/* Once anyone listens to the debug stream, Unified Runtime reports on that one only. */
-static int register_and_follow(u8 stream, u16 type, const void *callback) {
-  int result = register_callback(stream, type, callback);
-  if (xpti_layer && stream == register_stream(DEBUG_STREAM)) subscribe(stream);
+/* The framework's own dispatch costs more than recording does, so it runs only for others. Once
+ * one of them listens to the debug stream, Unified Runtime reports on that one alone. */
+static int notify(u8 stream, u16 type, void *parent, void *event, u64 instance, const void *payload) {
+  bool is_call = stream == call_stream || stream == debug_stream;
+  if (is_call && type == FUNCTION_WITH_ARGS_END) xpti_call_ends(payload);
+  int result = has_other_subscribers ? their_notify(stream, type, parent, event, instance, payload) : 0;
+  if (is_call && type == FUNCTION_WITH_ARGS_BEGIN) xpti_call_begins(payload);
   return result;
 }
 
 static void framework_opened(const struct object *object) {
+  ElfW(Sym) *stream = object_definition(object, "xptiRegisterStream");
   ElfW(Sym) *callback = object_definition(object, "xptiRegisterCallback");
-  register_stream = object_address(object, object_definition(object, "xptiRegisterStream"));
+  ElfW(Sym) *dispatch = object_definition(object, "xptiNotifySubscribers");
+  if (!stream || !callback || !dispatch || framework) return;
+  framework = object->map;
+  register_stream = object_address(object, stream);
   register_callback = object_address(object, callback);
-  object_redirect(object, callback, register_and_follow);
+  their_notify = object_address(object, dispatch);
+  object_redirect(object, dispatch, notify);
   object_redirect(object, object_import(object, "getenv"), getenv_enabling_xpti);
 }
 
@@ -95,14 +106,16 @@ void xpti_object_opened(const struct object *object) {
     sycl_opened(object);
   else if (!strcmp(object->file_name, BRIDGE_NAME))
     object_redirect(object, object_definition(object, "xptiTraceInit"), stream_starts);
-  else if (object_definition(object, "xptiForceSetTraceEnabled") &&
-           object_definition(object, "xptiRegisterCallback") &&
-           object_definition(object, "xptiRegisterStream") && strstr(object->file_name, "xptifw"))
+  else if (strstr(object->file_name, "xptifw"))
     framework_opened(object);
 }
 
+void xpti_object_closed(const struct link_map *map) {
+  if (map == framework) framework = NULL;
+}
+
 void xpti_finish(void) {
-  if (!layer_was_asked_for || subscribed) return;
+  if (!layer_was_asked_for || call_stream >= 0) return;
   process_open();
   process_count_loss(LOSS_XPTI);
 }

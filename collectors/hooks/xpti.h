@@ -4,10 +4,11 @@
 #include "hooks/layer.h"
 
 void xpti_object_opened(const struct object *object);
+void xpti_object_closed(const struct link_map *map);
 /* Counts a loss if libsycl was used and its calls never could have reached us. */
 void xpti_finish(void);
 
-/* The subscriber, in call/xpti_events.c. */
+/* In call/xpti_events.c. */
 extern const struct layer *xpti_layer;
-void xpti_call_begins(u16 type, void *parent, void *event, u64 instance, const void *payload);
-void xpti_call_ends(u16 type, void *parent, void *event, u64 instance, const void *payload);
+void xpti_call_begins(const void *payload);
+void xpti_call_ends(const void *payload);

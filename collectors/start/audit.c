@@ -61,5 +61,6 @@ EXPORT unsigned la_objclose(uintptr_t *cookie) {
   const struct link_map *map = (const void *)*cookie;
   layers_forget_library((uintptr_t)map->l_ld);
   tables_object_closed(map);
+  xpti_object_closed(map);
   return 0;
 }

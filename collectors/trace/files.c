@@ -114,14 +114,15 @@ static int write_all(int file, u64 offset, const struct iovec *pieces, int count
   if (offset + total > file_size_limit()) return -EFBIG;
   /* What fits in one block may use the reserve, so that a loss can still be told. */
   if (total > GRAIN && !leaves_room(file, total)) return -ENOSPC;
-  for (int i = 0; i < count; i++)
-    for (size_t done = 0; done < pieces[i].iov_len;) {
-      long wrote = SYS(pwrite64, file, (const u8 *)pieces[i].iov_base + done,
-                       pieces[i].iov_len - done, offset);
-      if (wrote == -EINTR) continue;
-      if (wrote <= 0) return wrote ? (int)wrote : -EIO;
-      done += wrote;
-      offset += wrote;
+  long wrote = SYS(pwritev, file, pieces, count, offset, 0);
+  /* After a short write, the rest piece by piece: that ends in success or in the reason. */
+  u64 done = wrote < 0 ? 0 : (u64)wrote, start = 0;
+  for (int i = 0; i < count; start += pieces[i++].iov_len)
+    while (done < start + pieces[i].iov_len) {
+      wrote = SYS(pwrite64, file, (const u8 *)pieces[i].iov_base + (done - start),
+                  start + pieces[i].iov_len - done, offset + done);
+      if (wrote <= 0 && wrote != -EINTR) return wrote ? (int)wrote : -EIO;
+      if (wrote > 0) done += (u64)wrote;
     }
   return 0;
 }
@@ -157,6 +158,17 @@ int trace_append(const char *name, const struct iovec *pieces, int count) {
   int error = end < 0 ? (int)end : write_all(file, end, pieces, count);
   if (error && end >= 0) SYS(ftruncate, file, end);
   return finish(file, error);
+}
+
+void trace_reserve(const char *name, u64 size) {
+  int file = trace_open(name, O_WRONLY);
+  if (file < 0) return;
+  long end = SYS(lseek, file, 0, SEEK_END);
+  if (!size)
+    SYS(ftruncate, file, end);
+  else if (size > (u64)end && leaves_room(file, 2 * (size - end)))
+    SYS(fallocate, file, FALLOC_FL_KEEP_SIZE, end, size - end);
+  SYS(close, file);
 }
 
 int trace_overwrite(const char *name, u64 offset, struct span bytes) {

@@ -33,6 +33,8 @@ int trace_prepare(void);
 int trace_publish(const char *name, const struct iovec *pieces, int count);
 /* Appends all of it or none. */
 int trace_append(const char *name, const struct iovec *pieces, int count);
+/* Allocates blocks up to `size` without growing the file, or with 0 gives the unused ones back. */
+void trace_reserve(const char *name, u64 size);
 int trace_overwrite(const char *name, u64 offset, struct span bytes);
 /* Maps the start of a file shared, over `*address` unless that is NULL. */
 int trace_map(const char *name, size_t size, void **address);

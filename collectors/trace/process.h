@@ -19,10 +19,10 @@ extern struct process {
     u64 used, since_survey;
     bool surveyed;
   } budget;
-} *process;
+} *process HIDDEN;
 
 /* Set where the kernel cannot zero memory at a fork: then every call compares the pid. */
-extern bool fork_goes_unseen;
+extern bool fork_goes_unseen HIDDEN;
 
 bool process_start(void);
 void *process_allocate(size_t size);

@@ -8,8 +8,37 @@
 #include "trace/process.h"
 
 #define RETRY_NS 100000000ull
+/* The kernel takes a write that ends on a round offset, into blocks that are already allocated, in
+ * half the time. So a chunk is full just short of such an offset, and padded up to it. */
+#define ROUND (256 * KIB)
+#define PADDING_LIMIT 512u
+#define RESERVE_LIMIT (4 * MIB)
 
-static u32 sum_words(const void *start, size_t size) {
+/* The body of the largest chunk that would end on a round offset. */
+static u32 round_body(const struct writer *writer) {
+  u64 size = ROUND - writer->segment_size % ROUND;
+  size += (size < 4 * KIB ? ROUND / 2 : 0) - sizeof(struct chunk_header);
+  u64 blocks = (size + CHECKSUM_BLOCK + sizeof(u32) - 1) / (CHECKSUM_BLOCK + sizeof(u32));
+  return (u32)(size - blocks * sizeof(u32));
+}
+
+static u32 padded_heap(const struct writer *writer) {
+  u32 spare = writer->body_limit + PADDING_LIMIT - writer->count * (u32)sizeof(struct record);
+  return spare - writer->heap_used <= PADDING_LIMIT ? spare : (writer->heap_used + 3) & ~3u;
+}
+
+static void reserve_ahead(struct writer *writer, const char *path) {
+  u64 written = writer->segment_size;
+  if (written < MIB || written + CHUNK_HEAP <= writer->segment_reserved) return;
+  writer->segment_reserved = least(written + least(written, RESERVE_LIMIT), budget_segment_size());
+  trace_reserve(path, writer->segment_reserved);
+}
+
+static void segment_path(const struct writer *writer, char path[NAME_LIMIT]) {
+  snprintf(path, NAME_LIMIT, "calls/%s.%u.%u", process->name, writer->lane, writer->segment);
+}
+
+WIDE_VECTORS static u32 sum_words(const void *start, size_t size) {
   u32 sum = 0;
   for (size_t i = 0; i < size / 4; i++) sum += ((const loose32 *)start)[i];
   return sum;
@@ -32,7 +61,7 @@ static size_t sum_blocks(const struct iovec *pieces, int count, u32 *sums) {
 static int write_out(struct writer *writer) {
   struct live_chunk *chunk = writer->chunk;
   struct chunk_header header = chunk->header;
-  header.heap = (writer->heap_used + 7) & ~7u;
+  header.heap = padded_heap(writer);
   header.span = chunk->records[writer->count - 1].start;
   header.calls = writer->count - writer->uncounted;
   header.checksum = 1 + sum_words(&header, offsetof(struct chunk_header, checksum));
@@ -46,17 +75,18 @@ static int write_out(struct writer *writer) {
   u64 size = sizeof header + pieces[1].iov_len + pieces[2].iov_len + pieces[3].iov_len;
   if (writer->segment_size && writer->segment_size + size > budget_segment_size()) {
     writer->segment++;
-    writer->segment_size = 0;
+    writer->segment_size = writer->segment_reserved = 0;
   }
 
   char path[NAME_LIMIT];
-  snprintf(path, sizeof path, "calls/%s.%u.%u", process->name, writer->lane, writer->segment);
+  segment_path(writer, path);
   int error = budget_admit(size) ? trace_append(path, pieces, LENGTH(pieces)) : -EFBIG;
   if (error == -ENOENT && !trace_prepare()) error = trace_append(path, pieces, LENGTH(pieces));
   if (error) return error;
   __atomic_add_fetch(&process->header->written, header.calls, __ATOMIC_RELAXED);
   __atomic_store_n(&chunk->header.count, 0, __ATOMIC_SEQ_CST);
   writer->segment_size += size;
+  reserve_ahead(writer, path);
   writer->first += writer->count;
   writer->count = writer->capacity = writer->heap_used = writer->uncounted = 0;
   return 0;
@@ -99,6 +129,7 @@ COLD bool writer_make_room(struct writer *writer, u64 now) {
     header->base = writer->base = now;
     header->tid = writer->tid;
     writer->capacity = CHUNK_RECORDS;
+    writer->body_limit = round_body(writer) - PADDING_LIMIT;
   }
   signals_restore(mask);
   return !error;
@@ -107,6 +138,8 @@ COLD bool writer_make_room(struct writer *writer, u64 now) {
 void writer_close(struct writer *writer) {
   char path[NAME_LIMIT];
   if (!writer->chunk || empty_chunk(writer)) return;
+  segment_path(writer, path);
+  if (writer->segment_reserved) trace_reserve(path, writer->segment_reserved = 0);
   live_path(writer, path);
   trace_remove(path);
   SYS(munmap, writer->chunk, sizeof(struct live_chunk));

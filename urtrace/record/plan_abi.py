@@ -1,6 +1,6 @@
 """Where each CPU's calling convention puts a function's values in the trampoline's frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from urtrace.spec import model
@@ -58,6 +58,17 @@ def locate(function: Function, spec: Spec, machine: str) -> dict[str, Location]:
     if stack > INTEGERS:
         raise ValueError(f"{function.name} passes more on the stack than the trampoline forwards")
     return found
+
+
+def stack_words(locations: Iterable[Location]) -> int | None:
+    """How many words these values take on the stack, or None if any is in a vector register."""
+    words = 0
+    for offset, size, indirect in locations:
+        if VECTORS <= offset < RESULT or offset == RESULT_VECTORS:
+            return None
+        if offset < INTEGERS:
+            words = max(words, (offset + (1 if indirect else size) + WORD - 1) // WORD)
+    return words
 
 
 def _passed_size(shape: Shape, spec: Spec) -> int:

@@ -1,5 +1,6 @@
 """Writes a spec as the flat capture plan that collectors/plan.h describes."""
 
+import itertools
 import struct
 from collections.abc import Iterable
 
@@ -11,11 +12,12 @@ from urtrace.spec.model import Function, Spec
 
 MAGIC = b"urtplan1"
 HEADER = struct.Struct("<8s16I")
-OP = struct.Struct("<BBHHH4I" + "HBB" * 2)
-CASE = struct.Struct("<QI4x")
-PART = struct.Struct("<HH3I")
-FUNCTION = struct.Struct("<QQIIHHBB2x")
-NO_FUNCTION = 0xFFFF
+OP = struct.Struct("<BBHHH4I" + "HBB" * 2 + "Q")
+CASE = struct.Struct("<QII")
+COPY_LIMIT = 29
+PART = struct.Struct(f"<HHII{2 * COPY_LIMIT}H")
+FUNCTION = struct.Struct("<QQIIHHBBBx")
+NO_FUNCTION, ANY_SIGNATURE = 0xFFFF, 0xFF
 CALLBACK, IN_TABLE = 1, 2
 
 
@@ -93,6 +95,7 @@ class _Writer:
                 {None: 0, "return": 1}.get(function.status, 2),
                 CALLBACK * (function.role == "callback")
                 | IN_TABLE * (function.name in self.in_tables),
+                ANY_SIGNATURE if plan.stack_words is None else plan.stack_words,
             )
         )
 
@@ -100,9 +103,10 @@ class _Writer:
         return PART.pack(
             part.size,
             len(part.copies),
-            self.shorts(offset for copy in part.copies for offset in copy),
             self.ops(part.ops, part.ops) if part.ops else 0,
             self.ops(part.actions, part.actions) if part.actions else 0,
+            *(offset for copy in part.copies for offset in copy),
+            *(0, 0) * (COPY_LIMIT - len(part.copies)),
         )
 
     def children(self, op: Op) -> int:
@@ -127,15 +131,20 @@ class _Writer:
             start = self.placed[key] = self.reserve(OP.size * (len(ops) + 1))
             for i, op in enumerate(ops):
                 first, second = (*op.operands, *[Operand(0, 0, False)] * (2 - len(op.operands)))
-                packed = OP.pack(*op[:8], self.children(op), *first, *second)
+                mask = (1 << 8 * first.size) - 1
+                packed = OP.pack(*op[:8], self.children(op), *first, *second, mask)
                 self.bytes[start + OP.size * i : start + OP.size * (i + 1)] = packed
         return self.placed[key]
 
     def cases(self, key: object, cases: Cases) -> int:
         if key not in self.placed:
-            entries = (*cases.by_value, (0, cases.default))
+            mask = plan_ops.table_mask(len(cases.by_value))
+            entries = [(0, cases.default, True)] * (mask + 1)
+            for value, ops in cases.by_value:
+                free = next(at for at in itertools.count(value) if entries[at & mask][2])
+                entries[free & mask] = (value, ops, False)
             start = self.placed[key] = self.reserve(CASE.size * len(entries))
-            packed = b"".join(CASE.pack(value, self.ops(ops, ops)) for value, ops in entries)
+            packed = b"".join(CASE.pack(v, self.ops(ops, ops), free) for v, ops, free in entries)
             self.bytes[start : start + len(packed)] = packed
         return self.placed[key]
 

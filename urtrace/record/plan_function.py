@@ -24,6 +24,7 @@ class FunctionPlan(NamedTuple):
     status_offset: int = 0
     creates: frozenset[str] = frozenset()  # handle types
     uses: frozenset[str] = frozenset()
+    stack_words: int | None = None  # None forwards every register and the most words
 
 
 def plan_function(function: Function, spec: Spec, machine: str) -> FunctionPlan:
@@ -32,6 +33,8 @@ def plan_function(function: Function, spec: Spec, machine: str) -> FunctionPlan:
     if function.role == "callback":
         before.setdefault("callback", Location(plan_abi.HOOK, layout.WORD, indirect=True))
     values = [*function.parameters, *([function.returns] if function.returns else [])]
+    # An added spec is matched by function names alone, which a changed signature would not show.
+    is_certain = bool(function.name and (spec.library.stable or spec.library.marker))
     inputs = _part(layout.inputs(function, spec), before, function, spec)
     outputs = _part(layout.outputs(function, spec), after, function, spec)
     return FunctionPlan(
@@ -41,6 +44,7 @@ def plan_function(function: Function, spec: Spec, machine: str) -> FunctionPlan:
         after[function.status].offset if function.status not in {None, "return"} else 0,
         _handle_types([value for value in values if value.effect == "creates"], spec),
         _handle_types(values, spec),
+        plan_abi.stack_words(before.values()) if is_certain else None,
     )
 
 
@@ -63,6 +67,7 @@ def _part(part: layout.Part, at: dict[str, Location], function: Function, spec: 
         elif layout.is_followed(shape):
             if isinstance(shape, model.Choice):
                 op = plan_ops.choice_op(shape, scope, spec)
+                op = op._replace(flags=plan_ops.PLAIN_CHOICE * (not op.operands[0].indirect))
             else:
                 (op,) = plan_ops.ops_for(shape, 0, 0, scope, spec)
             flags = plan_ops.PARAMETER | plan_ops.ONLY_ON_SUCCESS * (not parameter.always)

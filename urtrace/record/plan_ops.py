@@ -21,9 +21,8 @@ class Code(enum.IntEnum):
     ADAPTER_TABLE = 7
 
 
-ONLY_ON_SUCCESS, ZERO_IS_OPEN, CONTENT, OWN_SCOPE, PARAMETER, INDIRECT, PLAIN = (
-    1 << bit for bit in range(7)
-)
+ONLY_ON_SUCCESS, ZERO_IS_OPEN, CONTENT, OWN_SCOPE = 1, 2, 4, 8
+PARAMETER, INDIRECT, PLAIN, PLAIN_CHOICE = 16, 32, 64, 128
 
 
 class Operand(NamedTuple):
@@ -70,11 +69,10 @@ def ops_for(shape: Shape, source: int, to: int, scope: Scope, spec: Spec) -> Ite
         case model.Pointer():
             yield _pointer(shape, scope, spec)._replace(source=source, to=to)
         case model.Chain():
-            yield Op(Code.CHAIN, 0, source, to, size=len(spec.chain), children=ChainCases)
+            yield Op(Code.CHAIN, 0, source, to, size=table_mask(len(spec.chain)), children=ChainCases)
         case model.Choice():
-            choice = choice_op(shape, scope, spec)
-            if isinstance(choice.children, Cases) and (choice.size or choice.children.default):
-                yield choice._replace(source=source, to=to)
+            if _has_pointers(shape, spec):
+                yield choice_op(shape, scope, spec)._replace(source=source, to=to)
         case model.Record():
             fields = spec.records[shape.name].fields
             inner = {field.name: (source + field.offset, field.shape) for field in fields}
@@ -95,11 +93,16 @@ def choice_op(choice: model.Choice, scope: Scope, spec: Spec) -> Op:
         ops = _case(case.shape, scope, spec)
         by_value |= {value % (1 << 8 * selector.size): ops for value in case.when}
     cases = tuple(sorted((value, ops) for value, ops in by_value.items() if ops != default))
-    return Op(Code.CHOICE, size=len(cases), children=Cases(cases, default), operands=(selector,))
+    return Op(Code.CHOICE, size=table_mask(len(cases)), children=Cases(cases, default), operands=(selector,))
+
+
+def table_mask(cases: int) -> int:
+    """One less than the size of a table that is at most half full."""
+    return (1 << (2 * cases).bit_length()) - 1
 
 
 def chain_cases(spec: Spec) -> Cases:
-    link = Op(Code.CHAIN, 0, WORD, WORD, size=len(spec.chain), children=ChainCases)
+    (link,) = ops_for(model.Chain(), WORD, WORD, {}, spec)
     unknown = Op(Code.POINTER, OWN_SCOPE, size=2 * WORD, most=2 * WORD, children=(link,))
     known = (
         (value, (_pointer(model.Pointer(model.Record(name)), {}, spec),))

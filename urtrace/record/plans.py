@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+import struct
 import sys
 import tempfile
 from pathlib import Path
@@ -29,7 +30,7 @@ def install(spec: Spec) -> Path:
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
             draft.write(plan)
         Path(draft.name).replace(path)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, struct.error) as error:
         raise UrtraceError(f"cannot add the spec: {error}") from error
     return path
 
