@@ -43,7 +43,7 @@ def headings(signature: Signature) -> list[Heading]:
             while name in found:
                 name += "_"
             found[name] = Heading(name, side, parameter.name)
-    search = Search(_is_kernel)
+    search = Search(_is_kernel, chains=False)  # by its type, any chain can hold any record
     uses = (p for p in function.parameters if p.direction != "out" and p.effect != "creates")
     if KERNEL_NAME not in found and any(search.reaches(p.shape, signature.spec) for p in uses):
         found[KERNEL_NAME] = Heading(KERNEL_NAME, "derived")

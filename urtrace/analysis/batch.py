@@ -68,12 +68,12 @@ class Batch:
 
     def groups(self, function: str | None = None, api: str | None = None) -> Iterator[Group]:
         """The arguments of each signature that is called here."""
-        for signature, every in self.frame.groups:
-            if function in (None, signature.name) and api in (None, signature.api):
-                rows = every[~self.frame.hidden[every]]
-                if len(rows):
-                    table = argument_table(self.objects, signature, rows)
-                    yield Group(signature, self._shown(rows), table)
+        wanted = self.frame.groups(lambda s: function in (None, s.name) and api in (None, s.api))
+        for signature, every in wanted:
+            rows = every[~self.frame.hidden[every]] if len(self._hidden_rows) else every
+            if len(rows):
+                table = argument_table(self.objects, signature, rows)
+                yield Group(signature, self._shown(rows), table)
 
     def args(self, function: str, api: str | None = None) -> list[pa.Table]:
         return [group.args for group in self.groups(function, api)]
@@ -135,13 +135,16 @@ def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -
     source = stream.source
     nesting, registrations, columns = Nesting(), Registrations(), calls.CallColumns()
     for frame in frames:
-        nest = nesting.advance(frame)
+        nest, registered_by = nesting.advance(frame), registrations.advance(frame)
+        tracked = (
+            objects.advance(frame, nest, nesting.open_serials, registered_by) if objects else None
+        )
         yield Batch(
             frame=frame,
-            columns=columns.of(frame, nest, registrations.advance(frame), source.processes),
+            columns=columns.of(frame, nest, registered_by, source.processes),
             processes=source.processes,
             losses=count_losses(stream),
             contents=source.contents,
             command=source.command,
-            tracked=objects.advance(frame, nest, nesting.open_serials) if objects else None,
+            tracked=tracked,
         )

@@ -19,7 +19,7 @@ class Registrations:
 
     def advance(self, frame: Frame) -> Array | None:
         """For each row, the id of the call that registered it. None if there are no callbacks."""
-        groups = [(s, rows) for s, rows in frame.groups if self._takes_callback(s)]
+        groups = frame.groups(self._takes_callback)
         if not groups:
             return None
         new = [

@@ -33,8 +33,9 @@ class CallColumns:
         self, frame: Frame, nest: Nest, registered_by: Array | None, processes: list[Process]
     ) -> dict[str, Column]:
         api, function, success = np.full((3, len(frame.signatures)), NONE, np.int32)
-        shown = frame.signature[~frame.hidden] if frame.hidden.any() else frame.signature
-        for number in np.flatnonzero(np.bincount(shown)).tolist():
+        shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else None
+        called = frame.called if shown is None else np.unique(frame.signature[shown]).tolist()
+        for number in called:
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
@@ -62,11 +63,10 @@ class CallColumns:
             "depth": Column(nest.depth),
             "registered_by": Column(registered_by, registered_by < 0),
         }
-        if len(shown) == len(frame):
+        if shown is None:
             return columns
-        rows = np.flatnonzero(~frame.hidden)
         return {
-            name: Column(values[rows], None if null is None else null[rows], categories)
+            name: Column(values[shown], None if null is None else null[shown], categories)
             for name, (values, null, categories) in columns.items()
         }
 
@@ -74,7 +74,7 @@ class CallColumns:
         failed = np.flatnonzero(frame.failed & ~frame.hidden)
         for number, which in split_by(frame.signature[failed]):
             rows = failed[which]
-            codes = frame.heap.read(frame.outputs[rows], "i4")
+            codes = frame.statuses(rows)
             statuses, positions = np.unique(codes, return_inverse=True)
             name = names.enum_namer(_statuses(frame.signatures[number]))
             known = [_code(self._results, name(status)) for status in statuses.tolist()]

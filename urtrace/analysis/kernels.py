@@ -41,7 +41,7 @@ class KernelNames:
         taken[mentions.row[inputs]] = found[inputs]
         created[mentions.row[which[creates]]] = found[which[creates]]
         codes = table["kernel_name"]
-        for signature, rows in frame.groups:
+        for signature, rows in frame.groups(_may_name):
             for kernels, cursor in _namings(frame, signature, rows, taken, created):
                 text = values.strings(cursor).dictionary_encode(null_encoding="encode")
                 known = [self._code(name) for name in text.dictionary.to_pylist()]
@@ -86,6 +86,11 @@ def _namings(
             which = np.flatnonzero(np.isin(query.integers(parameter.shape)[returned], wanted))
             if len(which):
                 yield taken[answer.row[which]], answer.take(which)
+
+
+def _may_name(signature: Signature) -> bool:
+    shapes = (parameter.shape for parameter in signature.function.parameters)
+    return any(_is_string(shape) or isinstance(shape, model.Choice) for shape in shapes)
 
 
 def _is_string(shape: Shape) -> bool:

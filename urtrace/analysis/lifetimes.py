@@ -75,11 +75,15 @@ class Lifetimes:
         self._count = 0
         self._numbers: dict[int, int] = {}
 
-    def advance(self, frame: Frame, mentions: Mentions) -> tuple[Handles, Array]:
+    def advance(
+        self, frame: Frame, mentions: Mentions, registered_by: Array | None
+    ) -> tuple[Handles, Array]:
         """The frame's handles, and the position there of each mention's, or NONE."""
         keys = handle_keys(frame.process[mentions.row], mentions.type, mentions.address)
         self._keep_enumerated(mentions, keys)
         created = np.flatnonzero(mentions.effect == CREATES)
+        if registered_by is not None:
+            self._advance_births(frame, mentions, keys, created, registered_by[mentions.row])
         carried = len(self._carried)
         found = Timeline(
             np.concatenate([self._carried["key"], keys[created]]),
@@ -127,6 +131,21 @@ class Lifetimes:
         carried = self._carried["key"]
         roots = np.append(np.setdiff1d(seen, carried), carried[self._carried["birth"] == ALWAYS])
         mentions.effect[which[creates[which] & np.isin(keys[which], roots)]] = USES
+
+    def _advance_births(
+        self, frame: Frame, mentions: Mentions, keys: Array, created: Array, registered_by: Array
+    ) -> None:
+        """A call can pass what it creates to its callback before it returns, as a link does."""
+        shown = np.flatnonzero(registered_by >= 0)
+        sightings = Timeline(mix(keys[shown], registered_by[shown]), -mentions.time[shown])
+
+        def earlier(births: Array, keys: Array, calls: Array) -> Array:
+            first = sightings.latest(mix(keys, calls), np.full(len(keys), NEVER))
+            return np.minimum(births, lookup(mentions.time[shown], first, NEVER))
+
+        calls, old = frame.id[mentions.row[created]], self._carried
+        mentions.time[created] = earlier(mentions.time[created], keys[created], calls)
+        old["birth"] = earlier(old["birth"], old["key"], old["created_by"])
 
     def _new_handles(self, frame: Frame, origins: Mentions, keys: Array) -> Array:
         new = np.zeros(len(keys), HANDLE)

@@ -72,18 +72,13 @@ class MentionFinder:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
         self._search = Search(_holds_handle)
-        self._mentions_any = functools.cache(self._can_mention)
+        self._mentions_any = functools.cache(self._search.in_calls_of)
 
     def find(self, frame: Frame) -> Mentions:
         found = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)]
-        for signature, rows in frame.groups:
-            if self._mentions_any(signature):
-                found += self._in_calls(frame, signature, rows)
+        for signature, rows in frame.groups(self._mentions_any):
+            found += self._in_calls(frame, signature, rows)
         return Mentions._make(map(np.concatenate, zip(*found, strict=True)))
-
-    def _can_mention(self, signature: Signature) -> bool:
-        places = signature.inputs.slots + signature.outputs.slots
-        return any(self._search.reaches(p.shape, signature.spec) for p, _ in places)
 
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[Mentions]:
         found: list[Mentions] = []

@@ -18,7 +18,7 @@ class Nest(NamedTuple):
 
 
 class _Calls(NamedTuple):
-    thread: Array
+    lane: Array
     level: Array  # the recorded depth
     serial: Array
     id: Array
@@ -59,10 +59,9 @@ class Nesting:
         return nest
 
     def _with_open(self, frame: Frame, rows: Array) -> _Calls:
-        thread = frame.process[rows].astype(np.int64) << 32 | frame.tid[rows]
-        columns = (frame.depth, frame.serial, frame.id, frame.signature, frame.end)
+        columns = (frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end)
         unset = np.full(len(rows), NONE), np.zeros(len(rows), np.uint8)
-        calls = _Calls._make([thread, *(column[rows] for column in columns), *unset])
+        calls = _Calls._make([*(column[rows] for column in columns), *unset])
         if not self._open:
             return calls
         return _Calls._make(map(np.concatenate, zip(self._open, calls, strict=True)))
@@ -70,19 +69,19 @@ class Nesting:
     def _keep_open(self, calls: _Calls, horizon: int) -> None:
         kept = np.flatnonzero((calls.end >= horizon) & (horizon != NEVER))
         # A call that a longjmp left never returns, but the next at its level takes its place.
-        places = mix(calls.thread[kept], calls.level[kept])
+        places = mix(calls.lane[kept], calls.level[kept])
         order = np.argsort(places, kind="stable")
         kept = np.sort(kept[order[lasts(places[order])]])
         self._open = _Calls._make(column[kept] for column in calls)
 
 
 def _link(calls: _Calls, frame: Frame, rows: Array, nest: Nest) -> None:
-    """Level by level, gives each new call its thread's latest call of the level above."""
-    total = len(calls.thread)
+    """Level by level, gives each new call its lane's latest call of the level above."""
+    total = len(calls.lane)
     carried = total - len(rows)
     places = np.arange(total)
-    if total and calls.thread.min() != calls.thread.max():
-        places += np.searchsorted(np.unique(calls.thread), calls.thread) * total
+    if total and calls.lane.min() != calls.lane.max():
+        places += np.searchsorted(np.unique(calls.lane), calls.lane) * total
     above_level, above = NONE, places[:0]
     for level, members in split_by(calls.level):
         if level and above_level == level - 1:
@@ -90,7 +89,7 @@ def _link(calls: _Calls, frame: Frame, rows: Array, nest: Nest) -> None:
             at = np.searchsorted(above, places[children]) - 1
             callers = above[at] % total
             child_rows = rows[children - carried]
-            inside = (at >= 0) & (calls.thread[callers] == calls.thread[children])
+            inside = (at >= 0) & (calls.lane[callers] == calls.lane[children])
             inside &= calls.end[callers] >= frame.start[child_rows]  # or the true caller was lost
             children, callers, child_rows = children[inside], callers[inside], child_rows[inside]
             ids = calls.id[callers]

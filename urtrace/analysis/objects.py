@@ -88,9 +88,11 @@ class Objects:
         self._translator = Translator(self._types)
         self._kernel_names = KernelNames(self._types)
 
-    def advance(self, frame: Frame, nest: Nest, open_serials: Array) -> FrameObjects:
+    def advance(
+        self, frame: Frame, nest: Nest, open_serials: Array, registered_by: Array | None
+    ) -> FrameObjects:
         mentions = self._finder.find(frame)
-        handles, found = self._lifetimes.advance(frame, mentions)
+        handles, found = self._lifetimes.advance(frame, mentions, registered_by)
         pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
         kernels = self._kernel_names.advance(frame, mentions, found, handles.table)
         retired = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)

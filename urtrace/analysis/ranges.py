@@ -24,8 +24,8 @@ MARKS = pa.schema(
 
 def marks(frame: Frame) -> pa.Table:
     tables = [MARKS.empty_table()]
-    for signature, every in frame.groups:
-        if signature.api == MARKS_API and signature.name in BEGINS and signature.inputs.slots:
+    for signature, every in frame.groups(lambda s: s.api == MARKS_API and s.name in BEGINS):
+        if signature.inputs.slots:
             rows = every[every >= frame.again]
             name = values.strings(next(slots(frame, signature, rows)).cursor).fill_null("")
             begins = np.full(len(rows), BEGINS[signature.name])

@@ -20,10 +20,7 @@ def content_table(batches: Iterable[Batch]) -> pa.Table:
     search = Search(lambda shape, _: isinstance(shape, model.Pointer) and bool(shape.content))
     tables = [SCHEMA.empty_table()]
     for frame in (batch.frame for batch in batches):
-        for signature, rows in frame.groups:
-            places = signature.inputs.slots + signature.outputs.slots
-            if not any(search.reaches(p.shape, signature.spec) for p, _ in places):
-                continue
+        for signature, rows in frame.groups(search.in_calls_of):
             for slot in slots(frame, signature, rows):
                 for pointer, cursor in search.find(slot.parameter.shape, slot.cursor):
                     assert isinstance(pointer, model.Pointer)

@@ -78,9 +78,8 @@ class Translator:
             if len(unsolved) and len(inner.call):
                 outer, inner = (side.take(np.isin(side.call, unsolved)) for side in (outer, inner))
                 pairs.append(_record(table, *rule(table, outer, inner)))
-        for signature, rows in frame.groups:
-            if signature.name.endswith(NATIVE_FUNCTIONS):
-                pairs += self._native(frame, signature, rows, handles)
+        for signature, rows in frame.groups(lambda s: s.name.endswith(NATIVE_FUNCTIONS)):
+            pairs += self._native(frame, signature, rows, handles)
         return Pairs._make(map(np.concatenate, zip(*pairs, strict=True)))
 
     def _gather(

@@ -90,7 +90,7 @@ def _chunk_at(descriptor: int, offset: int, path: str, process: str, lane: int) 
     magic, first, base, tid, count, heap, span, visible, checksum = HEADER.unpack(data)
     if magic != MAGIC or checksum != (sum(HEADER_WORDS.unpack_from(data)) + 1) & 0xFFFFFFFF:
         return None
-    if not visible <= count <= MAX_RECORDS or heap > MAX_HEAP or heap % 8 or base >= MAX_TIME:
+    if not visible <= count <= MAX_RECORDS or heap > MAX_HEAP or heap % 4 or base >= MAX_TIME:
         return None
     after = offset + HEADER.size
     return Chunk(process, lane, first, base, tid, count, heap, span, visible, path, after)

@@ -1,7 +1,6 @@
 """The calls of one stretch of time as columns, hidden ones included."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,119 +21,152 @@ class Piece(NamedTuple):
     chunk: Chunk
     body: Body
     positions: Array
-
-
-@dataclass(eq=False)
-class Frame:
-    signatures: list[Signature]
     signature: Array
-    process: Array
-    tid: Array
-    start: Array
-    duration: Array
-    returned: Array
-    failed: Array
-    hidden: Array
-    depth: Array
-    inputs: Array  # positions in the heap
-    outputs: Array
-    heaps: list[Array]
-    unreturned: list[tuple[int, Chunk, int]]  # row, chunk, position there
-    # The rest is set by whoever puts frames in order.
-    serial: Array = None  # type: ignore[assignment]  # counts hidden calls too
-    id: Array = None  # type: ignore[assignment]  # NONE if hidden
-    again: int = 0  # so many first rows were in an earlier frame, where they had not returned
-    horizon: int = NEVER  # the calls of later frames start no earlier
-    last: bool = False
+
+    def part(self, which: slice) -> "Piece":
+        return Piece(self.chunk, self.body, self.positions[which], self.signature[which])
+
+    @property
+    def records(self) -> Array:
+        first, last = self.positions[0], self.positions[-1]
+        if last - first == len(self.positions) - 1:
+            return self.body.records[first : last + 1]
+        return self.body.records.take(self.positions, axis=0)
+
+
+class Frame:
+    # Set by the stream, which knows the frames before and after.
+    serial: Array  # like `id`, but hidden calls are counted too
+    id: Array  # NONE if hidden
+    horizon: int  # the calls of later frames start no earlier
+
+    def __init__(self, source: Source, pieces: list[Piece], again: int) -> None:
+        """Merges the pieces by time. The first `again` are single calls that were in an earlier
+        frame, where they had not returned."""
+        self.signatures = source.catalog.signatures
+        self.again = again
+        self._pieces = pieces
+        self._processes = [source.process_numbers[piece.chunk.process] for piece in pieces]
+        self._counts = np.array([len(piece.positions) for piece in pieces], np.int64)
+        self._order: Array | None = None
+        records = np.concatenate([np.empty((0, 4), np.uint32), *(p.records for p in pieces)])
+        start = self._spread([source.start_of(piece.chunk) for piece in pieces], np.int64)
+        start += records[:, chunks.START]
+        signature = np.concatenate([np.empty(0, np.int32), *(p.signature for p in pieces)])
+        if (start[again + 1 :] < start[again:-1]).any():
+            order = np.argsort(start[again:], kind="stable")
+            self._order = order = np.append(np.arange(again), order + again) if again else order
+            records, start, signature = records.take(order, axis=0), start[order], signature[order]
+        self._records = records
+        self.start: Array = start
+        self.signature: Array = signature
+        self.duration: Array = records[:, chunks.DURATION].astype(np.int64)
+        flags = records[:, chunks.OUTPUTS] >> chunks.OFFSET_BITS
+        self.depth: Array = flags.astype(np.uint8)
+        self.returned, self.failed, self.hidden = (
+            flags & (bit >> chunks.OFFSET_BITS) != 0
+            for bit in (chunks.RETURNED, chunks.FAILED, chunks.HIDDEN)
+        )
+        self.failed &= self.returned
+        self._heaps = [piece.body.heap for piece in pieces]
+        self._late_outputs: dict[int, tuple[int, int]] = {}  # by row: which heap, and where in it
+        self.unreturned: list[tuple[int, Chunk, int]] = []  # row, chunk, position there
 
     def __len__(self) -> int:
         return len(self.start)
 
+    def add_late_returns(self, returns: LateReturns, load: Callable[[Chunk], Body]) -> None:
+        rows = np.flatnonzero(~self.returned)  # a few for each chunk
+        unsorted = rows if self._order is None else self._order[rows]
+        offsets = offsets_of(self._counts)
+        numbers = np.searchsorted(offsets, unsorted, side="right") - 1
+        heaps = {piece.chunk: number for number, piece in enumerate(self._pieces)}
+        for row, number, at in np.stack([rows, numbers, unsorted - offsets[numbers]]).T.tolist():
+            chunk, position = self._pieces[number].chunk, int(self._pieces[number].positions[at])
+            late = returns.find(chunk, position)
+            if not late:
+                self.unreturned.append((row, chunk, position))
+                continue
+            if late.chunk not in heaps:
+                heaps[late.chunk] = len(self._heaps)
+                self._heaps.append(load(late.chunk).heap)
+            began = chunk.base + int(self._records[row, chunks.START])
+            self.duration[row] = max(0, late.time - began)
+            self.returned[row], self.failed[row] = True, late.failed
+            self._late_outputs[row] = heaps[late.chunk], late.outputs
+
+    @property
+    def last(self) -> bool:
+        return self.horizon == NEVER
+
     @cached_property
     def end(self) -> Array:
-        return np.where(self.returned, self.start + self.duration, NEVER)
+        end: Array = self.start + self.duration
+        end[[row for row, *_ in self.unreturned]] = NEVER
+        return end
+
+    @cached_property
+    def process(self) -> Array:
+        return self._spread(self._processes, np.int32)
+
+    @cached_property
+    def tid(self) -> Array:
+        return self._spread([piece.chunk.tid for piece in self._pieces], np.uint32)
+
+    @cached_property
+    def lane(self) -> Array:
+        """A number that is the lane's own in the whole trace."""
+        lanes = zip(self._processes, self._pieces, strict=True)
+        return self._spread([process << 34 | p.chunk.lane for process, p in lanes], np.int64)
 
     @cached_property
     def heap(self) -> Heap:
-        return Heap(self.heaps)
+        return Heap(self._heaps)
 
     @cached_property
-    def groups(self) -> list[tuple[Signature, Array]]:
-        """The rows of each signature."""
-        return [(self.signatures[number], rows) for number, rows in split_by(self.signature)]
+    def inputs(self) -> Array:
+        """Positions in the heap."""
+        return self._in_heap(chunks.INPUTS)
 
+    @cached_property
+    def outputs(self) -> Array:
+        outputs = self._in_heap(chunks.OUTPUTS)
+        for row, (heap, offset) in self._late_outputs.items():
+            outputs[row] = self._heap_starts[heap] + offset
+        return outputs
 
-def assemble(
-    source: Source,
-    pieces: list[Piece],
-    again: int,
-    returns: LateReturns,
-    load: Callable[[Chunk], Body],
-) -> Frame:
-    """Merges pieces by time. The first `again` rows keep their places."""
-    counts = np.array([len(piece.positions) for piece in pieces], np.int64)
-    offsets = offsets_of(counts)
-    words = np.empty((4, offsets[-1]), np.uint32)
-    signature = np.empty(offsets[-1], np.int32)
-    for (chunk, body, positions), at, end in zip(pieces, offsets, offsets[1:], strict=False):
-        if positions[-1] - positions[0] == end - at - 1:
-            words[:, at:end] = body.records[positions[0] : positions[-1] + 1].T
-        else:
-            words[:, at:end] = body.records[positions].T
-        numbers = words[chunks.INPUTS, at:end] >> chunks.OFFSET_BITS
-        source.function_tables[chunk.process].take(numbers, mode="clip", out=signature[at:end])
+    def statuses(self, failed: Array) -> Array:
+        """The status code of each of these rows."""
+        return self.heap.read(self.outputs[failed], "i4")
 
-    def spread(values: list[int] | Array, dtype: type) -> Array:
-        return np.repeat(np.asarray(values, dtype), counts)
+    @cached_property
+    def called(self) -> list[int]:
+        """The signatures that occur."""
+        return list(np.flatnonzero(np.bincount(self.signature)).tolist())
 
-    start = spread([source.start_of(piece.chunk) for piece in pieces], np.int64)
-    start += words[chunks.START]
-    heaps = [piece.body.heap for piece in pieces]
-    heap_starts = offsets_of(np.array([len(heap) for heap in heaps], np.int64))
-    heap_start = spread(heap_starts[:-1], np.int64)
-    process = spread([source.process_numbers[piece.chunk.process] for piece in pieces], np.int32)
-    tid = spread([piece.chunk.tid for piece in pieces], np.uint32)
-    order = None
-    if (start[again + 1 :] < start[again:-1]).any():
-        order = np.concatenate([np.arange(again), again + np.argsort(start[again:], kind="stable")])
-        words = words.take(order, axis=1)
-        signature, process, tid = signature[order], process[order], tid[order]
-        start, heap_start = start[order], heap_start[order]
-    flags = words[chunks.OUTPUTS]
-    frame = Frame(
-        signatures=source.catalog.signatures,
-        signature=signature,
-        process=process,
-        tid=tid,
-        start=start,
-        duration=words[chunks.DURATION].astype(np.int64),
-        returned=flags & chunks.RETURNED != 0,
-        failed=flags & (chunks.RETURNED | chunks.FAILED) == chunks.RETURNED | chunks.FAILED,
-        hidden=flags & chunks.HIDDEN != 0,
-        depth=(flags >> chunks.OFFSET_BITS).astype(np.uint8),
-        inputs=heap_start + (words[chunks.INPUTS] & chunks.OFFSET_MASK),
-        outputs=heap_start + (flags & chunks.OFFSET_MASK),
-        heaps=heaps,
-        unreturned=[],
-        again=again,
-    )
+    @cached_property
+    def _rows(self) -> dict[int, Array]:
+        return dict(split_by(self.signature))
 
-    heap_size = int(heap_starts[-1])
-    added: dict[Chunk, int] = {}
-    for row in np.flatnonzero(~frame.returned).tolist():  # a few for each chunk
-        unsorted = row if order is None else order[row]
-        number = int(np.searchsorted(offsets, unsorted, side="right")) - 1
-        chunk, _, positions = pieces[number]
-        position = int(positions[unsorted - offsets[number]])
-        late = returns.find(chunk, position)
-        if not late:
-            frame.unreturned.append((row, chunk, position))
-            continue
-        if late.chunk not in added:
-            added[late.chunk] = heap_size
-            heaps.append(load(late.chunk).heap)
-            heap_size += len(heaps[-1])
-        frame.duration[row] = max(0, late.time - chunk.base - int(words[chunks.START, row]))
-        frame.returned[row], frame.failed[row] = True, late.failed
-        frame.outputs[row] = added[late.chunk] + late.outputs
-    return frame
+    def groups(self, wanted: Callable[[Signature], object]) -> list[tuple[Signature, Array]]:
+        """The rows of each wanted signature that occurs."""
+        numbers = [number for number in self.called if wanted(self.signatures[number])]
+        if len(numbers) < 8:  # cheaper than sorting
+            return [(self.signatures[n], np.flatnonzero(self.signature == n)) for n in numbers]
+        return [(self.signatures[number], self._rows[number]) for number in numbers]
+
+    @cached_property
+    def _heap_starts(self) -> Array:
+        return offsets_of(np.array([len(heap) for heap in self._heaps], np.int64))
+
+    def _in_heap(self, word: int) -> Array:
+        positions = self._spread(self._heap_starts[: len(self._pieces)].tolist(), np.int64)
+        positions += self._records[:, word] & chunks.OFFSET_MASK
+        return positions
+
+    def _spread(self, values: list[int], dtype: type) -> Array:
+        """From a value for each piece to one for each row."""
+        if values and min(values) == max(values):
+            return np.full(self._counts.sum(), values[0], dtype)
+        spread: Array = np.repeat(np.array(values, dtype), self._counts)
+        return spread if self._order is None else spread[self._order]

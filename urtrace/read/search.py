@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from urtrace.read.cursor import CONTENT_SIZE, Cursor
+from urtrace.read.signatures import Signature
 from urtrace.spec import layout, model
 from urtrace.spec.model import Shape, Spec
 
@@ -13,8 +14,9 @@ from urtrace.spec.model import Shape, Spec
 class Search:
     """Looks for shapes that `wanted` accepts: values in place, or pointers to bytes or content."""
 
-    def __init__(self, wanted: Callable[[Shape, Spec], bool]) -> None:
+    def __init__(self, wanted: Callable[[Shape, Spec], bool], chains: bool = True) -> None:
         self._wanted = wanted
+        self._chains = chains
         self._reaches: dict[int, tuple[Spec, Callable[[Shape], bool]]] = {}
 
     def reaches(self, shape: Shape, spec: Spec) -> bool:
@@ -23,11 +25,17 @@ class Search:
             self._reaches[id(spec)] = spec, functools.cache(functools.partial(self._walk, spec))
         return self._reaches[id(spec)][1](shape)
 
+    def in_calls_of(self, signature: Signature) -> bool:
+        slots = signature.inputs.slots + signature.outputs.slots
+        return any(self.reaches(parameter.shape, signature.spec) for parameter, _ in slots)
+
     def _walk(self, spec: Spec, shape: Shape) -> bool:
         seen, waiting = {shape}, [shape]
         while waiting:
             if self._wanted(shape := waiting.pop(), spec):
                 return True
+            if isinstance(shape, model.Chain) and not self._chains:
+                continue
             inside = set(_inside(shape, spec)) - seen
             seen |= inside
             waiting += inside

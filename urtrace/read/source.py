@@ -74,11 +74,10 @@ class Source:
         read = {name: read_process(f"{self.path}/processes/{name}") for name in names}
         for name, process in read.items():
             path = f"{self.path}/processes/{name}"
-            # A file of zeros is one whose process has only just made it.
-            if not process and any(files.read(path, 256)):
-                self.bad_files.add(path)
-            else:
+            if process or _is_blank(path):
                 self.bad_files.discard(path)
+            else:
+                self.bad_files.add(path)
         return {name: process for name, process in read.items() if process}
 
     def _add_processes(self, read: dict[str, Process], writers: set[str]) -> None:
@@ -130,6 +129,15 @@ class Source:
     def start_of(self, chunk: Chunk) -> int:
         """The chunk's base time, from the Unix epoch."""
         return chunk.base + self.processes[self.process_numbers[chunk.process]].clock_offset
+
+
+def _is_blank(path: str) -> bool:
+    """As a file is that its process has only just made."""
+    try:
+        with files.regular_file(path) as (descriptor, _):
+            return not any(os.read(descriptor, 256))
+    except OSError:
+        return False
 
 
 def _read_manifest(path: Path) -> list[str]:

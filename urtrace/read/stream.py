@@ -11,7 +11,7 @@ import numpy as np
 from urtrace.read import chunks
 from urtrace.read.arrays import ALWAYS, NEVER, NONE
 from urtrace.read.chunks import Chunk
-from urtrace.read.frame import Frame, Piece, assemble
+from urtrace.read.frame import Frame, Piece
 from urtrace.read.returns import LateReturns
 from urtrace.read.signatures import UNKNOWN
 from urtrace.read.source import Source
@@ -23,6 +23,7 @@ Key = tuple[str, int, int]
 class _Running(NamedTuple):
     chunk: Key
     position: int
+    signature: int
     serial: int
     id: int
 
@@ -80,7 +81,7 @@ class Stream:
             horizon = min(start_of(queue[0]), limit) if queue else limit
             pieces, opened = self._cut(opened, horizon)
             frame = self._number(returned, pieces)
-            frame.horizon, frame.last = horizon, horizon == NEVER
+            frame.horizon = horizon
             if len(frame) or frame.last:
                 yield frame
             if horizon == limit:
@@ -104,21 +105,21 @@ class Stream:
                 self.damaged[chunk.key], self.undescribed[chunk.key] = max(0, lost), undescribed
         if done := self._done.get(chunk.key):
             positions = positions[positions >= done]
-        return Piece(chunk, body, positions)
+        return Piece(chunk, body, positions, signature[positions])
 
     def _cut(self, opened: list[Piece], horizon: int) -> tuple[list[Piece], list[Piece]]:
         """The calls that start before the horizon, and the rest."""
         before, after = [], []
         for piece in opened:
-            chunk, body, positions = piece
+            chunk, body, positions, _ = piece
             span = horizon - self.source.start_of(chunk)
             count = len(positions)
             if span <= chunk.span:
                 count = int(np.searchsorted(body.records[positions, chunks.START], max(0, span)))
             if count:
-                before.append(Piece(chunk, body, positions[:count]))
+                before.append(piece.part(slice(count)))
             if count < len(positions):
-                after.append(Piece(chunk, body, positions[count:]))
+                after.append(piece.part(slice(count, None)))
                 self._done[chunk.key] = int(positions[count])
             else:
                 self._done[chunk.key] = chunk.count
@@ -135,7 +136,8 @@ class Stream:
                 body.records[call.position, chunks.OUTPUTS] & chunks.RETURNED
                 or self._returns.find(chunk, call.position)
             ):
-                returned.append((call, Piece(chunk, body, np.array([call.position]))))
+                piece = Piece(chunk, body, np.array([call.position]), np.array([call.signature]))
+                returned.append((call, piece))
             else:
                 running.append(call)
         self._running = running
@@ -144,7 +146,8 @@ class Stream:
     def _number(self, returned: list[tuple[_Running, Piece]], pieces: list[Piece]) -> Frame:
         again = len(returned)
         pieces = [piece for _, piece in returned] + pieces
-        frame = assemble(self.source, pieces, again, self._returns, self._load)
+        frame = Frame(self.source, pieces, again)
+        frame.add_late_returns(self._returns, self._load)
         new = len(frame) - again
         frame.serial = np.arange(self._serials - again, self._serials + new)
         self._serials += new
@@ -158,7 +161,7 @@ class Stream:
         frame.serial[:again] = [call.serial for call, _ in returned]
         frame.id[:again] = [call.id for call, _ in returned]
         self._running += (
-            _Running(chunk.key, position, int(frame.serial[row]), int(frame.id[row]))
+            _Running(chunk.key, position, frame.signature[row], frame.serial[row], frame.id[row])
             for row, chunk, position in frame.unreturned
         )
         return frame
