@@ -132,12 +132,12 @@ class Source:
 
 
 def _is_blank(path: str) -> bool:
-    """As a file is that its process has only just made."""
+    """Absent or all zeros, as while a process starts."""
     try:
         with files.regular_file(path) as (descriptor, _):
             return not any(os.read(descriptor, 256))
-    except OSError:
-        return False
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def _read_manifest(path: Path) -> list[str]:

@@ -1,0 +1,58 @@
+import subprocess
+import time
+
+import pytest
+
+import urtrace
+from tests.read.scenes import losses, scene_command
+from tests.support import command_for, runtimes
+from urtrace.analysis.batch import batches
+
+
+@pytest.fixture(params=[3, 7000], ids=["in its chunk", "by a late return"])
+def hung(request, tmp_path):
+    """A program that waits inside clReleaseMemObject for a line."""
+    scene = scene_command("hang", request.param)
+    command, env = command_for(scene, tmp_path / "t", way="env", env=runtimes.pocl().env)
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline() == b"waiting\n"
+        yield child, tmp_path / "t"
+        child.kill()
+
+
+def test_a_hung_process_shows_where_it_hangs(hung):
+    child, path = hung
+    trace = urtrace.open(path)
+    child.communicate(b"\n")
+    running = trace.calls[trace.calls["duration_ns"].isna()]
+    assert list(running["depth"]) == [0, 1]
+    assert running["result"].isna().all()
+    assert trace.args("clReleaseMemObject")["memobj"].tolist() == ["buffer#1"]
+    assert list(trace.processes["running"]) == [True]
+    assert losses(trace) == {}
+
+
+def test_following_gives_a_running_call_twice_and_ends_as_the_whole_trace(hung):
+    child, path = hung
+    calls, names, twice = {}, {}, []
+    deadline = time.monotonic() + 120
+    for batch in batches(path, follow=True, size=5000):
+        for call, again in zip(batch.calls.to_pylist(), batch.again, strict=True):
+            assert again == (call["id"] in calls)
+            twice += [call["function"]] * bool(again)
+            calls[call["id"]] = call
+        for table in batch.args("clGetMemObjectInfo"):
+            names |= zip(table["param_value"].to_pylist(), table["memobj"].to_pylist(), strict=True)
+        if not child.stdin.closed and batch.calls["duration_ns"].null_count:
+            child.stdin.close()
+        assert time.monotonic() < deadline
+    assert batch.last
+    assert batch.losses == {}
+    assert "clReleaseMemObject" in twice
+
+    def without_ids(rows):
+        return sorted((c["start_ns"], c["tid"], c["duration_ns"], c["depth"]) for c in rows)
+
+    whole = [call for batch in batches(path) for call in batch.calls.to_pylist()]
+    assert without_ids(calls.values()) == without_ids(whole)
+    assert len(set(names.values())) == len(names) == len(urtrace.open(path).handles) - 5
