@@ -32,7 +32,7 @@ CLIENTS = {
     "clpeak": (["clpeak", "--kernel-latency"], "launch latency", "clGetEventProfilingInfo"),
     "pyopencl": (
         [sys.executable, "-c", PYOPENCL],
-        "332833500\ncreate_buffer failed: INVALID_BUFFER_SIZE\nTrue",
+        "332833500\nclCreateBuffer failed: INVALID_BUFFER_SIZE\nTrue",
         "clEnqueueNDRangeKernel",
     ),
     "tinygrad": ([sys.executable, "-c", TINYGRAD], "[15.0, 10.0]", "clEnqueueNDRangeKernel"),

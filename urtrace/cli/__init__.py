@@ -11,6 +11,7 @@ from typing import NoReturn
 from urtrace.errors import UrtraceError
 from urtrace.record.status import CannotRunError, die_of
 
+VERSION = "0.1.0"
 COMMANDS = (
     "run",
     "env",
@@ -66,9 +67,7 @@ def _dispatch(arguments: list[str]) -> int:
             print(_overview())
             return 0
         case ["--version", *_]:
-            from importlib.metadata import version
-
-            print(f"urtrace {version('urtrace')}")
+            print(f"urtrace {VERSION}")
             return 0
         case [name, *rest] if name in COMMANDS:
             return _run(name, f"urtrace {name}", rest)

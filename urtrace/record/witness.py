@@ -13,6 +13,7 @@ from collections.abc import Sequence
 # How long a sender may take between two processes, as a batch system does. A signal for the
 # launcher alone reaches the program this much later.
 _SPREAD_S = 0.05
+_WORDS_SHOWN = 32
 
 _SCRIPT = f"""
 import os, sys, _signal
@@ -33,7 +34,7 @@ class Witness:
         python = os.path.realpath(sys.executable)
         self._pid = os.posix_spawn(
             python,
-            [python, "-ISc", _SCRIPT, str(program), *command],
+            [python, "-ISc", _SCRIPT, str(program), *command[:_WORDS_SHOWN]],
             os.environ,
             file_actions=[
                 (os.POSIX_SPAWN_DUP2, their_input, 0),
