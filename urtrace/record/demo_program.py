@@ -1,11 +1,11 @@
 """What `urtrace demo` traces: heat spreading over a plate, on SYCL -> Unified Runtime -> OpenCL."""
 
+import array
 import ctypes
 
 import dpctl
 import dpctl.memory
 import dpctl.program
-import numpy as np
 
 SIDE, STEPS = 256, 50
 SOURCE = """
@@ -20,15 +20,14 @@ kernel void diffuse(global const float *now, global float *next, int side) {
 def main() -> None:
     queue = dpctl.SyclQueue("opencl:cpu", property="in_order")
     diffuse = dpctl.program.create_program_from_source(queue, SOURCE).get_sycl_kernel("diffuse")
-    plate = np.zeros((SIDE, SIDE), np.float32)
-    plate[0] = 100
+    plate = memoryview(array.array("f", [100] * SIDE + [0] * SIDE * (SIDE - 1)))
     now, following = (dpctl.memory.MemoryUSMDevice(plate.nbytes, queue=queue) for _ in range(2))
-    now.copy_from_host(plate.ravel().view(np.uint8))
+    now.copy_from_host(plate.cast("B"))
     for _ in range(STEPS):
         queue.submit(diffuse, [now, following, ctypes.c_int(SIDE)], [SIDE, SIDE])
         now, following = following, now
-    heat = now.copy_to_host().view(np.float32).sum()
-    print(f"heat in the plate after {STEPS} steps: {heat:.0f}")
+    now.copy_to_host(plate.cast("B"))
+    print(f"heat in the plate after {STEPS} steps: {sum(plate):.0f}")
 
 
 if __name__ == "__main__":
