@@ -12,11 +12,9 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${URTRACE_WERROR}>:-Werror>)
 # Lazy binding would run the dynamic linker in mid-call, on the application's stack.
 add_link_options(-Wl,-z,now)
 
-file(GLOB collector_sources CONFIGURE_DEPENDS
-  collectors/*.c collectors/call/*.c collectors/hooks/*.c collectors/trace/*.c)
-add_library(urtrace-collector SHARED ${collector_sources}
-  collectors/start/audit.c collectors/start/restart.c collectors/start/static_tls.c
-  collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
+file(GLOB_RECURSE collector_sources CONFIGURE_DEPENDS collectors/*.c)
+list(FILTER collector_sources EXCLUDE REGEX "/collectors/(start/preload|start/bridge)\\.c$")
+add_library(urtrace-collector SHARED ${collector_sources} collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
 target_compile_options(urtrace-collector PRIVATE -fno-plt -fno-tree-slp-vectorize)
 if(URTRACE_SANITIZE)

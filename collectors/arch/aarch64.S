@@ -28,8 +28,8 @@
 .endm
 
   .text
-  .hidden urtrace_trampoline, hook_stubs
-  .globl urtrace_trampoline, hook_stubs
+  .hidden hook_stubs
+  .globl hook_stubs
 
   .p2align 6
   .type urtrace_trampoline, %function
@@ -46,11 +46,9 @@ urtrace_trampoline: /* x16 holds the hook */
   str x16, [sp, FRAME_HOOK]
   mov x0, sp
   bl call_enter
-  tst w0, 0xff
-  ldr x16, [sp, FRAME_HOOK]
-  ldr x16, [x16]
+  mov x16, x0
   arguments ldp
-  b.eq 1f
+  cbz x16, 1f
   blr x16
   results stp
   mov x0, sp
@@ -61,6 +59,8 @@ urtrace_trampoline: /* x16 holds the hook */
   ret
 1:
   .cfi_restore_state
+  ldr x16, [sp, FRAME_HOOK]
+  ldr x16, [x16]
   pop_frame
   br x16
   .cfi_endproc

@@ -8,7 +8,6 @@
   \move rcx, FRAME_INTEGERS+24
   \move r8, FRAME_INTEGERS+32
   \move r9, FRAME_INTEGERS+40
-  \move r11, FRAME_HOOK
   .if \vectors
   \move rax, FRAME_INTEGERS+64 /* how many vector registers a variadic call uses */
   .irp i, 0, 1, 2, 3, 4, 5, 6, 7
@@ -45,10 +44,11 @@
   arguments save, \vectors
   mov %rsp, %rdi
   call call_enter
-  test %al, %al
+  mov %rax, %r11
   arguments restore, \vectors
+  test %r11, %r11
   jz 1f
-  call *(%r11)
+  call *%r11
   results save, \vectors
   mov %rsp, %rdi
   call call_leave
@@ -57,14 +57,15 @@
   ret
 1:
   .cfi_restore_state
+  restore r11, FRAME_HOOK
   pop_frame
   jmp *(%r11)
   .cfi_restore_state
 .endm
 
   .text
-  .hidden urtrace_trampoline, hook_stubs
-  .globl urtrace_trampoline, hook_stubs
+  .hidden hook_stubs
+  .globl hook_stubs
 
   .p2align 6
   .type urtrace_trampoline, @function
@@ -76,6 +77,7 @@ urtrace_trampoline: /* r11 holds the hook */
   mov %rsp, %rbp
   .cfi_def_cfa_register rbp
   sub $FRAME_LINK, %rsp
+  save r11, FRAME_HOOK
   cmpb $ANY_SIGNATURE, HOOK_STACK_WORDS(%r11)
   je 2f
   forward vectors=0

@@ -2,4 +2,5 @@
 #pragma once
 #include "call/lane.h"
 
-void actions_run(const struct lane *lane, const struct hook *hook, u32 actions, struct frame *frame);
+void actions_run(const struct lane *lane, const struct hook *hook, u32 actions,
+                 struct frame *frame);

@@ -87,7 +87,8 @@ COLD static void add_content(struct capture *capture, const struct op *op, const
   if (faulted) return add_value(capture, slot, &pointer, sizeof pointer, BLOB_UNREADABLE);
   if (bytes.size <= CONTENT_LIMIT) {
     struct content content = content_identify(bytes);
-    if (!content_store(&content, bytes)) return add_value(capture, slot, &content, sizeof content, 0);
+    if (!content_store(&content, bytes))
+      return add_value(capture, slot, &content, sizeof content, 0);
   }
   process_count_loss(LOSS_CONTENT);
   add_blob(&capture->end, slot, 0, BLOB_CUT);
@@ -127,7 +128,7 @@ static u64 selector(const struct capture *capture, const struct op *op, const st
 }
 
 READS_FOREIGN static void capture_op(struct capture *capture, const struct op *op,
-                              const struct site *site) {
+                                     const struct site *site) {
   const u8 *source = site->source + op->from;
   u8 *slot = site->copy + op->to;
   if (op->code == OP_IN_PLACE) {

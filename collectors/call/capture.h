@@ -33,14 +33,16 @@ READS_FOREIGN INLINE bool capture_simple(const struct plan *plan, const struct s
                                          bool failed) {
   const u8 *pointer = load_pointer(frame + op->from);
   u8 *slot = part + op->to, *to = *end + sizeof(u16);
-  if ((!pointer || (unlikely(failed) && op->flags & OP_ONLY_ON_SUCCESS)) && op->flags & OP_PARAMETER)
+  if ((!pointer || (unlikely(failed) && op->flags & OP_ONLY_ON_SUCCESS)) &&
+      op->flags & OP_PARAMETER)
     return *(loose16 *)slot = pointer ? REFERENCE_NOT_READ : REFERENCE_NULL, true;
   if (!(op->flags & OP_PLAIN)) {
     if (!(op->flags & OP_PLAIN_CHOICE)) return false;
     op = choose(plan, op, first_operand(frame, op));
     if (!(op->flags & OP_PLAIN)) return false;
   }
-  u64 count = first_operand(frame, op), size = op->first_mask ? least(op->most, count * op->unit) : op->most;
+  u64 count = first_operand(frame, op),
+      size = op->first_mask ? least(op->most, count * op->unit) : op->most;
   if (unlikely(count >= SIMPLE_LIMIT)) return false;
   /* Branching on the size, rather than computing with it, lets the CPU run ahead. */
   if (likely(size == 4) && op->size <= 4 && likely(memory_is_trusted(stack, pointer, 4))) {
@@ -48,12 +50,13 @@ READS_FOREIGN INLINE bool capture_simple(const struct plan *plan, const struct s
     return add_blob(end, slot, 4, 0), true;
   }
   if (size >= SIMPLE_LIMIT || size % 8 || !memory_is_trusted(stack, pointer, size)) return false;
-  for (size_t at = 0; at < size; at += 8) *(loose64 *)(to + at) = *(const volatile loose64 *)(pointer + at);
+  for (size_t at = 0; at < size; at += 8)
+    *(loose64 *)(to + at) = *(const volatile loose64 *)(pointer + at);
   return add_blob(end, slot, size, 0), true;
 }
 
 u8 *capture_parameter(const struct plan *plan, const struct stack *stack, const struct op *op,
-                 const u8 *frame, u8 *part, u8 *end, bool failed);
+                      const u8 *frame, u8 *part, u8 *end, bool failed);
 
 /* Returns the end of what it wrote, at most PART_RESERVE further on. */
 READS_FOREIGN INLINE u8 *capture_part(const struct plan *plan, const struct part *part,

@@ -4,6 +4,8 @@
 #include "arch/offsets.h"
 #include "base.h"
 
+#define SCRATCH_WORDS 44
+
 /* What the return needs to know about the entry. It is in the frame, not the lane, because a fiber
  * may return on another thread. */
 struct call {
@@ -13,6 +15,13 @@ struct call {
   u32 slot; /* among the lane's open calls */
   int32_t status;
   bool recorded, lent_status;
+  /* Used only when the function has observers. */
+  bool has_returned;
+  u8 replaced_count;
+  struct {
+    u64 index, original;
+  } replaced[4];
+  u64 scratch[SCRATCH_WORDS];
 };
 
 struct frame {
@@ -22,7 +31,6 @@ struct frame {
   u64 result[2];
   u64 result_vectors[4][2];
   struct call call;
-  u64 padding[2];
   u64 caller_frame, return_address;
   /* The callee may overwrite its copy, so outputs are found through these. */
   u64 incoming[32];
@@ -36,9 +44,8 @@ _Static_assert(offsetof(struct frame, call.hook) == FRAME_HOOK, "frame");
 _Static_assert(offsetof(struct frame, caller_frame) == FRAME_LINK, "frame");
 _Static_assert(offsetof(struct frame, incoming) == FRAME_INCOMING, "frame");
 
-/* The stubs follow the trampoline. */
-extern const u8 urtrace_trampoline[] HIDDEN, hook_stubs[] HIDDEN;
+extern const u8 hook_stubs[] HIDDEN;
 
-/* False makes the trampoline jump straight to the target. */
-bool call_enter(struct frame *frame);
+/* Returns what to call. NULL makes the trampoline jump straight to the hook's target. */
+void *call_enter(struct frame *frame);
 void call_leave(struct frame *frame);

@@ -34,8 +34,7 @@ static struct lane *add_lane(int tid) {
   lane->tid = tid;
   lane->writer.lane = __atomic_fetch_add(&process->lane_count, 1, __ATOMIC_RELAXED);
   while (!__atomic_compare_exchange_n(&process->lanes, &lane->next, lane, false, __ATOMIC_RELEASE,
-                                      __ATOMIC_RELAXED))
-    ;
+                                      __ATOMIC_RELAXED));
   return lane;
 }
 

@@ -12,7 +12,8 @@ struct open_call {
   const void *position; /* on the stack */
   const struct hook *hook;
   const struct call *call;
-  u32 depth; /* of the calls inside it */
+  u32 depth;   /* of the calls inside it */
+  bool is_own; /* not a call: an observer is making calls of its own */
 };
 
 enum lane_state {
@@ -25,7 +26,7 @@ struct lane {
   /* XPTI reports a call's begin and end separately, with no frame between them. This comes first
    * to keep the busy fields off the page offsets of the headers, which the CPU would confuse. */
   struct call reported[OPEN_LIMIT];
-  int tid;   /* 0 in a forked child */
+  int tid; /* 0 in a forked child */
   u8 state, idle_state;
   u32 open_count;
   struct clock clock;
@@ -44,8 +45,7 @@ void lanes_close(void);
 /* NULL only when out of memory. */
 INLINE struct lane *lane_acquire(void) {
   struct lane *lane = own_lane;
-  if (unlikely(!lane || lane->state != LANE_READY) && !(lane = lane_find()))
-    return NULL;
+  if (unlikely(!lane || lane->state != LANE_READY) && !(lane = lane_find())) return NULL;
   lane->state = LANE_BUSY;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   return lane;

@@ -3,7 +3,8 @@
 
 READS_FOREIGN static bool still_running(const struct lane *lane, u32 slot, const void *position) {
   const struct open_call *open = &lane->open[slot];
-  bool same_stack = stack_holds(&lane->stack, position) == stack_holds(&lane->stack, open->position);
+  bool same_stack =
+      stack_holds(&lane->stack, position) == stack_holds(&lane->stack, open->position);
   if (same_stack && position >= open->position) return false;
   /* Its frame may since have been overwritten, or freed along with a fiber. */
   const struct call *call = open->call;
@@ -29,7 +30,8 @@ COLD void record_late_return(struct lane *lane, const struct call *call, const s
   /* A call that forked returns twice, and belongs to the parent. */
   if (!call->lane->tid) return;
   struct writer *writer = &lane->writer;
-  if ((!writer_has_room(writer) || now - writer->base > UINT32_MAX) && !writer_make_room(writer, now))
+  if ((!writer_has_room(writer) || now - writer->base > UINT32_MAX) &&
+      !writer_make_room(writer, now))
     return process_count_loss(LOSS_RETURN);
   struct record record = {.start = (u32)(now - writer->base), .entry = writer->heap_used};
   u8 *at = writer->chunk->heap + writer->heap_used;

@@ -17,6 +17,19 @@ INLINE const struct open_call *record_enclosing(struct lane *lane, const void *p
   return lane->open_count ? &lane->open[lane->open_count - 1] : NULL;
 }
 
+INLINE void record_open(struct lane *lane, struct call *call, const void *position, u32 depth,
+                        bool is_own) {
+  call->slot = lane->open_count;
+  if (likely(call->slot < OPEN_LIMIT))
+    lane->open[lane->open_count++] = (struct open_call){position, call->hook, call, depth, is_own};
+}
+
+INLINE void record_close(struct lane *lane, struct call *call) {
+  if (likely(call->slot < lane->open_count && lane->open[call->slot].call == call))
+    lane->open_count = call->slot;
+  call->slot = UINT32_MAX;
+}
+
 INLINE bool record_entry(struct lane *lane, struct call *call, const struct frame *frame,
                          u32 depth) {
   const struct hook *hook = call->hook;
@@ -57,22 +70,9 @@ INLINE void record_begin(struct lane *lane, struct call *call, struct frame *fra
     call->recorded = hook->layer->is_own && record_entry(lane, call, frame, depth);
     if (hook->mode == HOOK_RECORDED) process_count_loss(LOSS_PAUSED);
   }
-  call->slot = lane->open_count;
-  if (likely(call->slot < OPEN_LIMIT))
-    lane->open[lane->open_count++] = (struct open_call){position, hook, call, depth + call->recorded};
+  record_open(lane, call, position, depth + call->recorded, false);
   if (unlikely(hook->function->inputs.actions))
     actions_run(lane, hook, hook->function->inputs.actions, frame);
-}
-
-READS_FOREIGN INLINE int32_t status_of(const struct lane *lane, const struct call *call,
-                                       const struct frame *frame) {
-  const struct function *function = call->hook->function;
-  if (likely(function->status == STATUS_RETURNED)) return (int32_t)frame->result[0];
-  if (call->lent_status) return call->status;
-  if (function->status == STATUS_NONE) return 0;
-  const u8 *at = load_pointer((const u8 *)frame + function->status_from);
-  bool readable = memory_readable(&lane->stack, at, sizeof(u32)) == sizeof(u32);
-  return readable ? (int32_t)load_integer(at, sizeof(u32)) : 0;
 }
 
 /* Returns the bits that say so in a record. */
@@ -91,15 +91,13 @@ INLINE u32 record_outputs(struct lane *lane, const struct hook *hook, const stru
   return bits;
 }
 
-INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame) {
+INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame, int32_t status) {
   const struct hook *hook = call->hook;
   struct writer *writer = &lane->writer;
   u64 now = likely(call->recorded) ? clock_now(&lane->clock) : 0;
-  int32_t status = status_of(lane, call, frame);
-  bool same_lane = call->lane == lane;
   if (likely(call->recorded)) {
-    if (likely(same_lane && call->index >= writer->first && now - call->start <= UINT32_MAX &&
-               writer_has_heap(writer))) {
+    if (likely(call->lane == lane && call->index >= writer->first &&
+               now - call->start <= UINT32_MAX && writer_has_heap(writer))) {
       struct record *record = &writer->chunk->records[call->index - writer->first];
       u32 exit = record->exit | record_outputs(lane, hook, frame, status);
       record->duration = (u32)(now - call->start);
@@ -108,9 +106,7 @@ INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame
       record_late_return(lane, call, frame, status, now);
     }
   }
-  if (likely(same_lane && call->slot < lane->open_count && lane->open[call->slot].call == call))
-    lane->open_count = call->slot;
-  call->lane = NULL;
+  record_close(lane, call);
   if (unlikely(hook->function->outputs.actions) && !status)
     actions_run(lane, hook, hook->function->outputs.actions, frame);
 }

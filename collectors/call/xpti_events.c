@@ -2,6 +2,7 @@
  * them, so one plan serves both. */
 #include <string.h>
 
+#include "call/observer.h"
 #include "call/record.h"
 #include "hooks/xpti.h"
 
@@ -12,7 +13,7 @@ struct payload {
   u32 function_id;
   const char *name;
   u8 **arguments; /* a pointer to each */
-  const int32_t *result;
+  int32_t *result;
 };
 
 const struct layer *xpti_layer;
@@ -22,7 +23,8 @@ static const struct hook *hooks_by_id[1024];
 
 COLD static const struct hook *find_hook(const struct payload *payload) {
   /* No call goes through this hook, so the name can stand for its target. */
-  const struct hook *hook = hook_of_stub(hook_by_name(xpti_layer, payload->name, (void *)payload->name, 0));
+  const struct hook *hook =
+      hook_of_stub(hook_by_name(xpti_layer, payload->name, (void *)payload->name, 0));
   if (!hook) hook = &left_out;
   if (payload->function_id < LENGTH(hooks_by_id))
     __atomic_store_n(&hooks_by_id[payload->function_id], hook, __ATOMIC_RELEASE);
@@ -39,20 +41,28 @@ INLINE const struct hook *hook_for(const struct payload *payload) {
 /* With no spec the count is unknown. Arguments lie close to their list, on the same stack. */
 READS_FOREIGN COLD static void gather_raw(const struct lane *lane, const struct location *location,
                                           u8 **arguments, u8 *frame) {
-  size_t count = memory_readable(&lane->stack, (u8 *)arguments, RAW_WORDS * sizeof(u64)) / sizeof(u64);
+  size_t count =
+      memory_readable(&lane->stack, (u8 *)arguments, RAW_WORDS * sizeof(u64)) / sizeof(u64);
   for (size_t i = 0; i < RAW_WORDS; i++) {
     if (i < count && ((uintptr_t)arguments[i] - (uintptr_t)arguments + GRAIN > 2 * GRAIN ||
                       memory_readable(&lane->stack, arguments[i], sizeof(u64)) < sizeof(u64)))
       count = i;
-    *(loose64 *)(frame + location[i].from) = i < count ? load_integer(arguments[i], sizeof(u64)) : 0;
+    *(loose64 *)(frame + location[i].from) =
+        i < count ? load_integer(arguments[i], sizeof(u64)) : 0;
   }
 }
 
-INLINE void gather(const struct hook *hook, u8 **arguments, struct frame *frame, bool returned) {
+INLINE unsigned offset_of(const struct location *location, bool returned) {
+  return location->from + (returned && location->from < FRAME_INTEGERS ? FRAME_INCOMING : 0);
+}
+
+INLINE void gather(const struct lane *lane, const struct hook *hook, u8 **arguments,
+                   struct frame *frame, bool returned) {
   const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
-  for (unsigned i = 0; i < hook->function->location_count; i++, location++) {
-    u8 *to = (u8 *)frame + location->from;
-    if (returned && location->from < FRAME_INTEGERS) to += FRAME_INCOMING;
+  if (unlikely(hook->function == plan_raw_function(hook->layer->plan)))
+    return gather_raw(lane, location, arguments, (u8 *)frame);
+  for (unsigned i = 0, count = hook->function->location_count; i < count; i++, location++) {
+    u8 *to = (u8 *)frame + offset_of(location, returned);
     if (likely(location->size == 8))
       *(loose64 *)to = *(const loose64 *)arguments[i];
     else if (likely(location->size == 4))
@@ -64,11 +74,22 @@ INLINE void gather(const struct hook *hook, u8 **arguments, struct frame *frame,
   }
 }
 
-/* Hands the runtime the hooks that were put in place of its callbacks. */
-COLD static void scatter(const struct hook *hook, u8 **arguments, const struct frame *frame) {
+/* Hands the runtime the arguments that were changed in the frame. */
+static void scatter(const struct hook *hook, u8 **arguments, const struct frame *frame,
+                    bool returned) {
+  if (hook->function == plan_raw_function(hook->layer->plan)) return;
   const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
   for (unsigned i = 0; i < hook->function->location_count; i++, location++)
-    if (location->size == sizeof(void *)) memcpy(arguments[i], (const u8 *)frame + location->from, sizeof(void *));
+    memcpy(arguments[i], (const u8 *)frame + offset_of(location, returned), location->size);
+}
+
+/* A shared loader in the same process may report a call that its hook has just recorded. */
+INLINE bool is_wanted(const struct lane *lane, const struct hook *hook,
+                      const struct open_call *enclosing) {
+  if (likely(!enclosing)) return true;
+  if (lane->open_count >= OPEN_LIMIT) return process_count_loss(LOSS_UNWRITABLE), false;
+  return !enclosing->is_own && (enclosing->hook->number != hook->number ||
+                                enclosing->call == &lane->reported[lane->open_count - 1]);
 }
 
 void xpti_call_begins(const void *data) {
@@ -80,22 +101,35 @@ void xpti_call_begins(const void *data) {
   struct frame frame;
   stack_reach(&lane->stack, &frame);
   const struct open_call *enclosing = record_enclosing(lane, payload->arguments);
-  /* A shared loader in the same process may report a call that its hook has just recorded. */
-  bool repeated = enclosing && enclosing->hook->number == hook->number &&
-                  enclosing->call != &lane->reported[lane->open_count - 1];
-  if (unlikely(lane->open_count == OPEN_LIMIT)) {
-    process_count_loss(LOSS_UNWRITABLE);
-  } else if (likely(!repeated)) {
-    struct call *call = &lane->reported[lane->open_count];
-    call->hook = hook;
-    if (likely(hook->function != plan_raw_function(hook->layer->plan)))
-      gather(hook, payload->arguments, &frame, false);
-    else
-      gather_raw(lane, plan_at(hook->layer->plan, hook->function->locations), payload->arguments, (u8 *)&frame);
-    record_begin(lane, call, &frame, payload->arguments, enclosing);
-    if (unlikely(hook->function->inputs.actions)) scatter(hook, payload->arguments, &frame);
+  if (!is_wanted(lane, hook, enclosing)) return lane_release(lane);
+  struct call *call = &lane->reported[lane->open_count];
+  struct observed observed = {call->hook = hook, call, &frame, NULL, NULL, 0};
+  gather(lane, hook, payload->arguments, &frame, false);
+  if (unlikely(hook->observers)) {
+    lane_release(lane);
+    observers_run(OBSERVE_ARRIVING, &observed);
+    lane_acquire();
   }
+  record_begin(lane, call, &frame, payload->arguments, enclosing);
   lane_release(lane);
+  if (unlikely(hook->observers)) observers_run(OBSERVE_BEFORE, &observed);
+  if (unlikely(hook->function->inputs.actions || (hook->observers && call->replaced_count)))
+    scatter(hook, payload->arguments, &frame, false);
+}
+
+static void end_observed(struct lane *lane, struct call *call, const struct payload *payload,
+                         struct frame *frame) {
+  struct observed observed = {call->hook, call, frame, NULL, NULL, *payload->result};
+  lane_release(lane);
+  observers_run(OBSERVE_AFTER, &observed);
+  if (call->replaced_count) scatter(call->hook, payload->arguments, frame, true);
+  *payload->result = observed.status;
+  lane_acquire();
+  record_end(lane, call, frame, observed.status);
+  /* The lane's copy is free again, and a callback may take it while the observers run. */
+  observed.call = memcpy(&frame->call, call, sizeof *call);
+  lane_release(lane);
+  observers_run(OBSERVE_DONE, &observed);
 }
 
 void xpti_call_ends(const void *data) {
@@ -106,9 +140,11 @@ void xpti_call_ends(const void *data) {
   for (u32 slot = lane->open_count; slot--;) {
     if (lane->open[slot].position != payload->arguments || lane->open[slot].hook != hook) continue;
     struct frame frame;
-    if (hook->function->outputs.ops) gather(hook, payload->arguments, &frame, true);
-    frame.result[0] = payload->result ? (u32)*payload->result : 0;
-    record_end(lane, &lane->reported[slot], &frame);
+    if (hook->function->outputs.ops || hook->observers)
+      gather(lane, hook, payload->arguments, &frame, true);
+    if (unlikely(hook->observers))
+      return end_observed(lane, &lane->reported[slot], payload, &frame);
+    record_end(lane, &lane->reported[slot], &frame, *payload->result);
     break;
   }
   lane_release(lane);

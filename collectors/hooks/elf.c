@@ -48,7 +48,8 @@ size_t object_symbol_count(const struct object *object) {
 
 static bool is_named(const struct object *object, size_t index, const char *name, bool defined) {
   const ElfW(Sym) *symbol = &object->symbols[index];
-  return (symbol->st_shndx != SHN_UNDEF) == defined && !strcmp(object->strings + symbol->st_name, name);
+  return (symbol->st_shndx != SHN_UNDEF) == defined &&
+         !strcmp(object->strings + symbol->st_name, name);
 }
 
 static ElfW(Sym) * scan(const struct object *object, const char *name, bool defined) {
@@ -100,7 +101,8 @@ struct span object_extent(const struct object *object) {
       low = least(low, segments[i].p_vaddr);
       high = greatest(high, segments[i].p_vaddr + segments[i].p_memsz);
     }
-  return high ? (struct span){(const u8 *)(object->map->l_addr + low), high - low} : (struct span){0};
+  return high ? (struct span){(const u8 *)(object->map->l_addr + low), high - low}
+              : (struct span){0};
 }
 
 static bool protect_symbols(const struct object *object, int added) {
@@ -108,7 +110,8 @@ static bool protect_symbols(const struct object *object, int added) {
   const ElfW(Phdr) *segment = object_segments(object, &count);
   uintptr_t start = (uintptr_t)object->symbols, page = start & -getauxval(AT_PAGESZ);
   for (; count--; segment++) {
-    if (segment->p_type != PT_LOAD || start - object->map->l_addr - segment->p_vaddr >= segment->p_memsz)
+    if (segment->p_type != PT_LOAD ||
+        start - object->map->l_addr - segment->p_vaddr >= segment->p_memsz)
       continue;
     int access = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                  (segment->p_flags & PF_X ? PROT_EXEC : 0);

@@ -1,6 +1,6 @@
 #include "hooks/hook.h"
 
-#include "call/frame.h"
+#include "call/observer.h"
 #include "settings.h"
 #include "trace/process.h"
 
@@ -21,7 +21,8 @@ static u16 add(struct hook hook, u64 key, const char *raw_name) {
   if (raw_name && !(hook.number = (u16)layer_add_raw(hook.layer, raw_name))) return 0;
   unsigned index = __atomic_fetch_add(&hook_count, 1, __ATOMIC_RELAXED);
   if (index >= HOOK_COUNT) return 0;
-  hook.stack_words = hook.function->stack_words;
+  /* What is looked up may be a provisional extension, whose signature changes between drivers. */
+  hook.stack_words = key == (u64)hook.target ? ANY_SIGNATURE : hook.function->stack_words;
   hooks[index] = hook;
   keys[index] = key;
   return (u16)index;
@@ -29,7 +30,10 @@ static u16 add(struct hook hook, u64 key, const char *raw_name) {
 
 /* Lock-free, as callbacks and entry points are hooked from any thread, in mid-call. */
 static void *find_or_add(struct hook wanted, u64 key, const char *raw_name) {
-  if (!wanted.mode || hook_of_stub(wanted.target)) return wanted.target;
+  if (hook_of_stub(wanted.target)) return wanted.target;
+  wanted.observers = observers_wanting(wanted.layer, wanted.function);
+  if (!wanted.mode && !wanted.observers) return wanted.target;
+  if (!wanted.mode) wanted.mode = HOOK_FORWARDED;
   if (!key) key = (u64)wanted.target;
   u16 added = 0;
   for (u64 at = key * 0x9e3779b97f4a7c15 >> 40;; at++) {
@@ -50,8 +54,13 @@ static void *find_or_add(struct hook wanted, u64 key, const char *raw_name) {
 }
 
 void *hook_by_index(const struct layer *layer, unsigned index, void *target, u64 key) {
-  struct hook hook = {target, plan_function(layer->plan, index), layer,
-                      (u16)(layer->first_number + index), layer->modes[index], 0};
+  struct hook hook = {target,
+                      plan_function(layer->plan, index),
+                      layer,
+                      (u16)(layer->first_number + index),
+                      layer->modes[index],
+                      0,
+                      0};
   return find_or_add(hook, key, NULL);
 }
 
@@ -60,7 +69,8 @@ void *hook_by_name(const struct layer *layer, const char *name, void *target, u6
   if (function)
     return hook_by_index(layer, (unsigned)(function - plan_function(layer->plan, 0)), target, key);
   u8 mode = settings_want_function(name) ? HOOK_RECORDED : HOOK_NONE;
-  return find_or_add((struct hook){target, plan_raw_function(layer->plan), layer, 0, mode, 0}, key, name);
+  return find_or_add((struct hook){target, plan_raw_function(layer->plan), layer, 0, mode, 0, 0},
+                     key, name);
 }
 
 void *hook_looked_up(const struct layer *layer, const char *name, void *target) {
@@ -72,5 +82,5 @@ void *hook_looked_up(const struct layer *layer, const char *name, void *target) 
 }
 
 void *hook_for_actions(const struct layer *layer, const struct function *function, void *target) {
-  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED, 0}, 0, NULL);
+  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED, 0, 0}, 0, NULL);
 }

@@ -46,7 +46,7 @@ static struct api *api_named(const char *name) {
   return api;
 }
 
-const struct layer *layer_get(const struct plan *plan, const char *api, bool is_known) {
+static const struct layer *find_or_add(const struct plan *plan, const char *api, bool is_known) {
   for (struct layer *layer = layers; layer < layers + layer_count; layer++)
     if (layer->plan == plan && layer->is_known == is_known && !strcmp(layer->api->name, api))
       return layer;
@@ -55,9 +55,17 @@ const struct layer *layer_get(const struct plan *plan, const char *api, bool is_
   if (layer_count == LENGTH(layers) || (is_known && (!first || !note_spec(first, api, spec))))
     return process_count_loss(LOSS_HOOK), NULL;
   struct layer *layer = &layers[layer_count++];
-  *layer = (struct layer){plan, api_named(api), is_known, !strcmp(api, "urtrace"), first, modes + first};
+  *layer =
+      (struct layer){plan, api_named(api), is_known, !strcmp(api, "urtrace"), first, modes + first};
   if (is_known) choose_modes(layer);
   process_notes_changed();
+  return layer;
+}
+
+const struct layer *layer_get(const struct plan *plan, const char *api, bool is_known) {
+  u64 mask = process_lock(&process->layers_lock);
+  const struct layer *layer = find_or_add(plan, api, is_known);
+  process_unlock(&process->layers_lock, mask);
   return layer;
 }
 

@@ -6,7 +6,7 @@
 
 enum hook_mode {
   HOOK_NONE,
-  HOOK_FORWARDED, /* left out, but it passes functions that must be hooked */
+  HOOK_FORWARDED, /* left out, but it is observed, or passes functions that must be hooked */
   HOOK_HIDDEN,    /* left out, but it creates handles that recorded calls use */
   HOOK_RECORDED,
 };

@@ -31,7 +31,8 @@ static const struct library *add_library(const struct layer *layer, const struct
 
 /* The same whenever this library is loaded again, and never an address. */
 static u64 first_key(const struct object *object, const struct library *library) {
-  struct content names = content_identify((struct span){(const u8 *)object->strings, object->strings_size});
+  struct content names =
+      content_identify((struct span){(const u8 *)object->strings, object->strings_size});
   return (*(const loose64 *)names.hash ^ (uintptr_t)library << 24) | 1ull << 63;
 }
 
@@ -41,7 +42,8 @@ static const char *function_name(const struct plan *plan, const char *symbol) {
   if (strncmp(symbol, "_Z", 2)) return NULL;
   char *start, name[128] = "";
   size_t length = strtoul(symbol + 2, &start, 10);
-  const struct function *function = plan_find(plan, strncat(name, start, least(length, sizeof name - 1)));
+  const struct function *function =
+      plan_find(plan, strncat(name, start, least(length, sizeof name - 1)));
   return function ? plan_at(plan, function->name) : NULL;
 }
 
@@ -56,7 +58,8 @@ static void hook_definitions(const struct layer *layer, const struct object *obj
     const char *name = function_name(layer->plan, object->strings + symbol->st_name);
     if (!name) continue;
     if (type == STT_FUNC)
-      object_point(object, symbol, hook_by_name(layer, name, object_address(object, symbol), key + i));
+      object_point(object, symbol,
+                   hook_by_name(layer, name, object_address(object, symbol), key + i));
     else
       process_count_loss(LOSS_HOOK);
   }

@@ -36,7 +36,8 @@ static bool has_same_functions(const struct plan *plan, struct span names) {
       return false;
   }
   for (u32 i = 0; i < plan->function_count; i++)
-    if (plan_function(plan, i)->flags & FUNCTION_IN_TABLE && !(seen[i / 8] >> i % 8 & 1)) return false;
+    if (plan_function(plan, i)->flags & FUNCTION_IN_TABLE && !(seen[i / 8] >> i % 8 & 1))
+      return false;
   return true;
 }
 

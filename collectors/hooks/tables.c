@@ -54,13 +54,15 @@ static void adapter_opened(const struct plan *plan, const struct object *object)
   for (unsigned i = 0; i < plan->table_count; i++) {
     ElfW(Sym) *symbol = object_definition(object, plan_at(plan, table_at(plan, i)->name));
     const struct function *filler = plan_raw_function(plan) + 1 + i;
-    if (symbol) object_point(object, symbol, hook_for_actions(layer, filler, object_address(object, symbol)));
+    if (symbol)
+      object_point(object, symbol, hook_for_actions(layer, filler, object_address(object, symbol)));
   }
   object_protect(object);
 }
 
 /* A HIP table starts with its size in bytes. It may be shorter or longer than the spec's. */
-static int receive_hip_tables(const char *name, u64 version, u64 instance, void **tables, u64 count) {
+static int receive_hip_tables(const char *name, u64 version, u64 instance, void **tables,
+                              u64 count) {
   (void)version, (void)instance;
   const struct plan *plan = release_newest("hip");
   if (!hip && plan && settings_want_api("hip")) hip = layer_get(plan, "hip", true);
@@ -84,7 +86,8 @@ void tables_object_opened(const struct object *object) {
   if (settings.hip_tables && object_definition(object, "rocprofiler_register_library_api_table"))
     object_redirect(object, object_import(object, "getenv"), getenv_naming_bridge);
   if (!strcmp(object->file_name, BRIDGE_NAME))
-    object_redirect(object, object_definition(object, "rocprofiler_set_api_table"), receive_hip_tables);
+    object_redirect(object, object_definition(object, "rocprofiler_set_api_table"),
+                    receive_hip_tables);
 }
 
 void tables_object_closed(const struct link_map *map) {

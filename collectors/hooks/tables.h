@@ -1,4 +1,5 @@
-/* Dispatch tables: those that Unified Runtime's adapters fill, and those that HIP hands to a tool. */
+/* Dispatch tables: those that Unified Runtime's adapters fill, and those that HIP hands to a tool.
+ */
 #pragma once
 #include "hooks/elf.h"
 #include "hooks/layer.h"

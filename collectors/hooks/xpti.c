@@ -41,13 +41,16 @@ static const char *getenv_enabling_xpti(const char *name) {
   const char *theirs = application_getenv(name);
   if (!xpti_layer) return theirs;
   if (!strcmp(name, "XPTI_TRACE_ENABLE")) return "1";
-  if (!strcmp(name, "XPTI_FRAMEWORK_DISPATCHER")) return user_enabled_xpti() ? theirs : framework_path;
+  if (!strcmp(name, "XPTI_FRAMEWORK_DISPATCHER"))
+    return user_enabled_xpti() ? theirs : framework_path;
   if (!strcmp(name, "XPTI_SUBSCRIBERS"))
     return join(subscribers, user_enabled_xpti() ? theirs : NULL, ',', bridge_path());
   if (strcmp(name, "UR_ENABLE_LAYERS")) return theirs;
   layer_was_asked_for = true;
   /* Unified Runtime throws if a layer is named twice. */
-  return theirs && strstr(theirs, "UR_LAYER_TRACING") ? theirs : join(layers, theirs, ';', "UR_LAYER_TRACING");
+  return theirs && strstr(theirs, "UR_LAYER_TRACING")
+             ? theirs
+             : join(layers, theirs, ';', "UR_LAYER_TRACING");
 }
 
 static void listen(void) {}
@@ -64,10 +67,12 @@ static void stream_starts(unsigned major, unsigned minor, const char *version, c
 
 /* The framework's own dispatch costs more than recording does, so it runs only for others. Once
  * one of them listens to the debug stream, Unified Runtime reports on that one alone. */
-static int notify(u8 stream, u16 type, void *parent, void *event, u64 instance, const void *payload) {
+static int notify(u8 stream, u16 type, void *parent, void *event, u64 instance,
+                  const void *payload) {
   bool is_call = stream == call_stream || stream == debug_stream;
   if (is_call && type == FUNCTION_WITH_ARGS_END) xpti_call_ends(payload);
-  int result = has_other_subscribers ? their_notify(stream, type, parent, event, instance, payload) : 0;
+  int result =
+      has_other_subscribers ? their_notify(stream, type, parent, event, instance, payload) : 0;
   if (is_call && type == FUNCTION_WITH_ARGS_BEGIN) xpti_call_begins(payload);
   return result;
 }

@@ -20,7 +20,8 @@ struct urtrace_mark_state {
   urtrace_mark_function function;
 };
 
-static inline void urtrace_mark(struct urtrace_mark_state *state, const char *symbol, const char *name) {
+static inline void urtrace_mark(struct urtrace_mark_state *state, const char *symbol,
+                                const char *name) {
   if (__builtin_expect(!__atomic_load_n(&state->looked, __ATOMIC_ACQUIRE), 0)) {
     int saved_errno = errno;
     void *bridge = getenv("URTRACE_OUTPUT") ? dlopen("liburtrace-bridge.so", RTLD_NOW) : NULL;

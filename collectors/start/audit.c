@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "call/lane.h"
+#include "call/observer.h"
 #include "hooks/libc.h"
 #include "hooks/library.h"
 #include "hooks/tables.h"
@@ -25,11 +26,14 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 /* An audit library's destructors run after all of the application's. */
 __attribute__((destructor)) static void finish(void) {
   if (!recording) return;
+  observers_exit();
   xpti_finish();
   lanes_close();
 }
 
-EXPORT unsigned la_version(unsigned version) { return version < LAV_CURRENT ? version : LAV_CURRENT; }
+EXPORT unsigned la_version(unsigned version) {
+  return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
 
 /* Lets a program find the bridge by name, for its ranges, exactly when it is traced. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {

@@ -1,5 +1,5 @@
-/* liburtrace-bridge.so: the names that runtimes and programs look for in a tool. The collector lives
- * in a namespace of its own, and points these symbols at itself as this library loads. */
+/* liburtrace-bridge.so: the names that runtimes and programs look for in a tool. The collector
+ * lives in a namespace of its own, and points these symbols at itself as this library loads. */
 #include "base.h"
 
 EXPORT void xptiTraceInit(void) {}

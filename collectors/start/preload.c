@@ -1,6 +1,7 @@
 /* liburtrace.so, for plain LD_PRELOAD. A preloaded library cannot see dlsym or deep binding, so
  * this one only starts the program again under the collector. It runs before every other
- * constructor, libc's included, and takes itself out of LD_PRELOAD, which AddressSanitizer needs. */
+ * constructor, libc's included, and takes itself out of LD_PRELOAD, which AddressSanitizer needs.
+ */
 #include <fcntl.h>
 #include <link.h>
 
@@ -89,7 +90,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
   const char *given_output = variable(environment, "URTRACE_OUTPUT=");
   char preload[text_length(preloads) + 16], audit[text_length(auditors) + PATH_LIMIT + 16];
   char output[text_length(given_output) + PATH_LIMIT + 64];
-  char *other_preloads = append(preload, "LD_PRELOAD="), *other_auditors = append(audit, "LD_AUDIT=");
+  char *other_preloads = append(preload, "LD_PRELOAD="),
+       *other_auditors = append(audit, "LD_AUDIT=");
   if (!copy_without(other_preloads, preloads, file_name(own_path()), ' ')) return;
   copy_without(other_auditors, auditors, COLLECTOR, ':');
   char *end = append(other_auditors + text_length(other_auditors), *other_auditors ? ":" : "");
@@ -105,6 +107,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
   *next++ = output;
   *next = NULL;
   if (find_collector(end) && write_output(output, given_output)) restart(arguments, changed);
-  static const char message[] = "urtrace: not recording: could not restart the program with LD_AUDIT\n";
+  static const char message[] =
+      "urtrace: not recording: could not restart the program with LD_AUDIT\n";
   SYS(write, 2, message, sizeof message - 1);
 }

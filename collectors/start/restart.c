@@ -10,8 +10,7 @@
 #define COMMAND_LIMIT (6 * MIB)
 
 static u64 auxiliary_value(char **arguments, u64 type) {
-  while (*arguments++)
-    ;
+  while (*arguments++);
   while (*arguments++) /* the original environment */
     ;
   for (const Elf64_auxv_t *entry = (const void *)arguments; entry->a_type; entry++)
@@ -22,8 +21,9 @@ static u64 auxiliary_value(char **arguments, u64 type) {
 static bool is_self(const char *path) {
   struct stat self, other;
   self.st_ino = self.st_dev = other.st_ino = other.st_dev = 0;
-  return !SYS(newfstatat, AT_FDCWD, SELF, &self, 0) && !SYS(newfstatat, AT_FDCWD, path, &other, 0) &&
-         self.st_ino == other.st_ino && self.st_dev == other.st_dev;
+  return !SYS(newfstatat, AT_FDCWD, SELF, &self, 0) &&
+         !SYS(newfstatat, AT_FDCWD, path, &other, 0) && self.st_ino == other.st_ino &&
+         self.st_dev == other.st_dev;
 }
 
 /* `ld.so [options] program`: the dynamic linker has taken its own words out of the arguments. */
@@ -33,7 +33,8 @@ static void restart_from_command_line(char **environment) {
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if ((long)text < 0) return;
   long file = SYS(openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-  for (long got; (got = SYS(read, file, text + size, COMMAND_LIMIT - size)) > 0;) size += (size_t)got;
+  for (long got; (got = SYS(read, file, text + size, COMMAND_LIMIT - size)) > 0;)
+    size += (size_t)got;
   SYS(close, file);
   char **words = (char **)(text + COMMAND_LIMIT);
   for (size_t at = 0; at < size; at += text_length(text + at) + 1) words[count++] = text + at;
@@ -41,7 +42,8 @@ static void restart_from_command_line(char **environment) {
   SYS(munmap, text, capacity);
 }
 
-/* The file that was asked for is run again, rather than SELF, so that the process keeps its name. */
+/* The file that was asked for is run again, rather than SELF, so that the process keeps its name.
+ */
 void restart(char **arguments, char **environment) {
   const char *asked_for = (const char *)auxiliary_value(arguments, AT_EXECFN);
   if (!auxiliary_value(arguments, AT_BASE)) return restart_from_command_line(environment);

@@ -47,7 +47,8 @@ static u64 users_reserve(void) {
 
 void static_tls_object_opened(const struct object *object) {
   /* glibc does reserve libc's. */
-  if (settled || !(object->uses_static_tls || ANY_TLS_MAY_BE_STATIC) || !strcmp(object->file_name, "libc.so.6"))
+  if (settled || !(object->uses_static_tls || ANY_TLS_MAY_BE_STATIC) ||
+      !strcmp(object->file_name, "libc.so.6"))
     return;
   size_t count;
   for (const ElfW(Phdr) *segment = object_segments(object, &count); count--; segment++)

@@ -195,7 +195,8 @@ static void make_root(void) {
   char *path = pages_allocate(PATH_LIMIT);
   if (!path) return;
   for (size_t i = 0; settings.output[i]; path[i] = settings.output[i], i++)
-    if (i && settings.output[i] == '/' && settings.output[i + 1]) SYS(mkdirat, AT_FDCWD, path, 0777);
+    if (i && settings.output[i] == '/' && settings.output[i + 1])
+      SYS(mkdirat, AT_FDCWD, path, 0777);
   SYS(mkdirat, AT_FDCWD, path, 0700);
   SYS(munmap, path, PATH_LIMIT);
 }

@@ -19,8 +19,8 @@ void file_unview(struct span view);
 /* Reads a short text file without its last newline. Empty on failure. */
 void file_read_line(const char *path, char *text, size_t capacity);
 /* Calls `visit` for each name that does not start with a dot. */
-void directory_visit(const char *path, void (*visit)(int directory, const char *name, void *context),
-                     void *context);
+void directory_visit(const char *path,
+                     void (*visit)(int directory, const char *name, void *context), void *context);
 
 /* The rest take names inside the trace, such as "calls/x". */
 #define NAME_LIMIT 160

@@ -59,7 +59,8 @@ static int make_file(const char *path) {
                                  .realtime_offset = clock_realtime_offset()};
   void *header = process->has_file ? process->header : NULL;
   struct span notes = notes_text();
-  struct iovec pieces[] = {{header ? header : &fresh, sizeof fresh}, {(void *)notes.start, notes.size}};
+  struct iovec pieces[] = {{header ? header : &fresh, sizeof fresh},
+                           {(void *)notes.start, notes.size}};
   int error = trace_prepare();
   if (!error) error = trace_publish(path, pieces, LENGTH(pieces));
   if (!error) error = trace_map(path, sizeof fresh, &header);
@@ -95,20 +96,30 @@ static int bring_up_to_date(void) {
   snprintf(path, sizeof path, "processes/%s", process->name);
   int error = process->has_file && trace_has(path) ? 0 : make_file(path);
   if (!process->header) do_without_file(error);
-  if (error || !__atomic_exchange_n(&process->notes_are_stale, false, __ATOMIC_SEQ_CST)) return error;
+  if (error || !__atomic_exchange_n(&process->notes_are_stale, false, __ATOMIC_SEQ_CST))
+    return error;
   error = notes_store_specs();
   if (!error) error = trace_overwrite(path, sizeof(struct process_header), notes_text());
   if (error) process->notes_are_stale = true;
   return error;
 }
 
-int process_open(void) {
+u64 process_lock(int *lock) {
   u64 mask = signals_hold();
-  while (__atomic_exchange_n(&process->lock, 1, __ATOMIC_ACQUIRE))
+  while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE))
     SYS(nanosleep, &((struct timespec){.tv_nsec = 20000}), NULL);
-  int error = bring_up_to_date();
-  __atomic_store_n(&process->lock, 0, __ATOMIC_RELEASE);
+  return mask;
+}
+
+void process_unlock(int *lock, u64 mask) {
+  __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
   signals_restore(mask);
+}
+
+int process_open(void) {
+  u64 mask = process_lock(&process->lock);
+  int error = bring_up_to_date();
+  process_unlock(&process->lock, mask);
   return error;
 }
 

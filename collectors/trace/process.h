@@ -9,7 +9,7 @@
 extern struct process {
   struct process_header *header; /* the file's, the trace's spare one or, at worst, in memory */
   int pid;
-  int lock;
+  int lock, layers_lock;
   bool has_file, notes_are_stale;
   u32 generation; /* rises when the file had to be made again */
   char name[NAME_LIMIT / 8 * 7];
@@ -36,3 +36,7 @@ enum loss loss_of_error(int error);
 /* Holds signals back, so that a handler cannot re-enter or jump out of the slow paths. */
 u64 signals_hold(void);
 void signals_restore(u64 mask);
+/* For rare work. Holds signals back too. A lock in memory that a fork zeroes is free in the child.
+ */
+u64 process_lock(int *lock);
+void process_unlock(int *lock, u64 mask);

@@ -10,14 +10,13 @@
 #define RETRY_NS 100000000ull
 /* The kernel takes a write that ends on a round offset, into blocks that are already allocated, in
  * half the time. So a chunk is full just short of such an offset, and padded up to it. */
-#define ROUND (256 * KIB)
+#define ROUND (64 * KIB)
 #define PADDING_LIMIT 512u
 #define RESERVE_LIMIT (4 * MIB)
 
 /* The body of the largest chunk that would end on a round offset. */
 static u32 round_body(const struct writer *writer) {
-  u64 size = ROUND - writer->segment_size % ROUND;
-  size += (size < 4 * KIB ? ROUND / 2 : 0) - sizeof(struct chunk_header);
+  u64 size = CHUNK_HEAP - PART_RESERVE - writer->segment_size % ROUND - sizeof(struct chunk_header);
   u64 blocks = (size + CHECKSUM_BLOCK + sizeof(u32) - 1) / (CHECKSUM_BLOCK + sizeof(u32));
   return (u32)(size - blocks * sizeof(u32));
 }

@@ -4,9 +4,9 @@
 
 struct writer {
   struct live_chunk *chunk;
-  u32 count, capacity; /* a capacity of 0 sends every call to writer_make_room */
+  u32 count, capacity;      /* a capacity of 0 sends every call to writer_make_room */
   u32 heap_used, uncounted; /* hidden calls and late returns */
-  u32 body_limit; /* the chunk is full once its records and heap pass this */
+  u32 body_limit; /* the chunk is full once its records and heap pass this. Within the heap. */
   u64 first, base;
   u32 lane, tid;
 
@@ -22,7 +22,7 @@ INLINE bool writer_has_heap(const struct writer *writer) {
 }
 
 INLINE bool writer_has_room(const struct writer *writer) {
-  return writer->count < writer->capacity && writer_has_heap(writer) &&
+  return writer->count < writer->capacity &&
          writer->count * (u32)sizeof(struct record) + writer->heap_used <= writer->body_limit;
 }
 
