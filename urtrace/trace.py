@@ -23,7 +23,7 @@ from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
 from urtrace.spec import catalog
 
-KEPT_CALLS = 4 * SIZE  # the batches of a trace up to this size stay in memory between tables
+KEPT_CALLS = 8 * SIZE  # the batches of a trace up to this size stay in memory between tables
 
 
 class Trace:

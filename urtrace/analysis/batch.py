@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from urtrace.analysis import calls, ranges
+from urtrace.analysis import ranges
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
-from urtrace.analysis.nesting import Nesting
+from urtrace.analysis.calls import CallColumns, Column, to_arrow
+from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.read.arrays import Array
 from urtrace.read.arrow import arrow, texts
@@ -24,7 +25,7 @@ from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
 from urtrace.read.stream import Stream
 
-SIZE = 1 << 18
+SIZE = 1 << 17
 
 
 class Group(NamedTuple):
@@ -36,7 +37,9 @@ class Group(NamedTuple):
 @dataclass(eq=False)
 class Batch:
     frame: Frame
-    columns: dict[str, calls.Column]
+    nest: Nest
+    registered_by: Array | None
+    call_columns: CallColumns
     processes: list[Process]
     losses: dict[str, int]  # so far
     contents: Contents
@@ -54,8 +57,12 @@ class Batch:
         return self.tracked
 
     @cached_property
+    def columns(self) -> dict[str, Column]:
+        return self.call_columns.of(self.frame, self.nest, self.registered_by, self.processes)
+
+    @cached_property
     def calls(self) -> pa.Table:
-        return calls.to_arrow(self.columns)
+        return to_arrow(self.columns)
 
     @cached_property
     def again(self) -> Array:
@@ -133,7 +140,7 @@ def batches(
 
 def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -> Iterator[Batch]:
     source = stream.source
-    nesting, registrations, columns = Nesting(), Registrations(), calls.CallColumns()
+    nesting, registrations, columns = Nesting(), Registrations(), CallColumns()
     for frame in frames:
         nest, registered_by = nesting.advance(frame), registrations.advance(frame)
         tracked = (
@@ -141,7 +148,9 @@ def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -
         )
         yield Batch(
             frame=frame,
-            columns=columns.of(frame, nest, registered_by, source.processes),
+            nest=nest,
+            registered_by=registered_by,
+            call_columns=columns,
             processes=source.processes,
             losses=count_losses(stream),
             contents=source.contents,

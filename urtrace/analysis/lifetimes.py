@@ -13,7 +13,18 @@ from urtrace.analysis.mentions import (
     Mentions,
 )
 from urtrace.analysis.timeline import Timeline
-from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, firsts, lasts, lookup, mix, split_by
+from urtrace.read.arrays import (
+    ALWAYS,
+    NEVER,
+    NONE,
+    Array,
+    firsts,
+    lasts,
+    lookup,
+    mix,
+    split_by,
+    stable_order,
+)
 from urtrace.read.frame import Frame
 
 # A runtime has one of each of these, however it is asked for them.
@@ -47,8 +58,9 @@ def handle_keys(process: Array, handle_type: Array | int, address: Array) -> Arr
 
 
 def take(handles: Array, which: Array) -> Array:
-    """numpy copies records field by field, but bytes at once."""
-    return handles.view(f"V{HANDLE.itemsize}")[which].view(HANDLE)
+    """numpy copies records field by field, but rows of words at once."""
+    rows = handles.view(np.int64).reshape(-1, HANDLE.itemsize // 8)
+    return rows.take(which, axis=0).reshape(-1).view(HANDLE)
 
 
 def join(parts: list[Array]) -> Array:
@@ -58,9 +70,9 @@ def join(parts: list[Array]) -> Array:
 class Handles:
     """The handles that the calls of one frame can mean, in order of id."""
 
-    def __init__(self, table: Array) -> None:
+    def __init__(self, table: Array, timeline: Timeline) -> None:
         self.table = table
-        self.timeline = Timeline(table["key"], table["birth"])
+        self.timeline = timeline
 
     def live(self, keys: Array, times: Array) -> Array:
         found = self.timeline.latest(keys, times)
@@ -85,10 +97,11 @@ class Lifetimes:
         if registered_by is not None:
             self._advance_births(frame, mentions, keys, created, registered_by[mentions.row])
         carried = len(self._carried)
-        found = Timeline(
+        timeline = Timeline(
             np.concatenate([self._carried["key"], keys[created]]),
             np.concatenate([self._carried["birth"], mentions.time[created]]),
-        ).latest(keys, mentions.time)
+        )
+        found = timeline.latest(keys, mentions.time)
         found[created] = carried + np.arange(len(created))
 
         guessed = mentions.effect == MAY_USE
@@ -98,12 +111,17 @@ class Lifetimes:
         found[strangers] = carried + len(created) + np.cumsum(first) - 1
 
         origins = np.concatenate([created, strangers[first]])
-        order = np.lexsort((origins, mentions.row[origins]))
-        if len(order):
-            places = np.concatenate([np.arange(carried), carried + np.argsort(order), [NONE]])
-            found = places[found]
+        order = stable_order(origins)
+        order = order[stable_order(mentions.row[origins[order]])]
+        places = np.append(np.arange(carried + len(order)), NONE)
+        places[carried + order] = carried + np.arange(len(order))
+        found = places[found]
         new = self._new_handles(frame, mentions.take(origins[order]), keys[origins[order]])
-        handles = Handles(join([self._carried, new]))
+        table = join([self._carried, new])
+        if len(strangers):
+            handles = Handles(table, Timeline(table["key"], table["birth"]))
+        else:
+            handles = Handles(table, timeline.renumbered(places))
         _count_references(handles.table, frame, mentions, found)
         guesses = np.flatnonzero(guessed)
         found[guesses] = handles.live(keys[guesses], mentions.time[guesses])
@@ -115,8 +133,8 @@ class Lifetimes:
         gone = handles.timeline.superseded(horizon) & ~np.isin(table["id"], pinned)
         table["references"][gone] = 0  # its address was reused, so it was freed by some means
         gone |= horizon == NEVER
-        self._carried = take(table, ~gone)
-        return take(table, gone)
+        self._carried = take(table, np.flatnonzero(~gone))
+        return take(table, np.flatnonzero(gone))
 
     def _keep_enumerated(self, mentions: Mentions, keys: Array) -> None:
         """Creating a root device from its native handle gives the one that was enumerated."""
@@ -171,7 +189,8 @@ def _count_references(table: Array, frame: Frame, mentions: Mentions, found: Arr
     # The count of an object that was not seen created is unknown.
     counted = (table["birth"][found[which]] != ALWAYS) | (mentions.effect[which] == DESTROYS)
     which = which[counted]
-    which = which[np.lexsort((mentions.time[which], found[which]))]
+    which = which[np.argsort(mentions.time[which], kind="stable")]
+    which = which[stable_order(found[which])]
     handle, effect = found[which], mentions.effect[which]
     steps = np.select([effect == RETAINS, effect == RELEASES], [1, -1], -(1 << 32))
     totals = np.cumsum(steps)

@@ -1,6 +1,5 @@
 """Every place where a frame's calls pass or return a handle."""
 
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -72,18 +71,18 @@ class MentionFinder:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
         self._search = Search(_holds_handle)
-        self._mentions_any = functools.cache(self._search.in_calls_of)
 
     def find(self, frame: Frame) -> Mentions:
         found = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)]
-        for signature, rows in frame.groups(self._mentions_any):
+        for signature, rows in frame.groups(self._search.parameters):
             found += self._in_calls(frame, signature, rows)
         return Mentions._make(map(np.concatenate, zip(*found, strict=True)))
 
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[Mentions]:
         found: list[Mentions] = []
         inputs: dict[str, slice] = {}
-        for parameter, output, _, slot in slots(frame, signature, rows):
+        wanted = self._search.parameters(signature)
+        for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
             for shape, cursor in self._search.find(parameter.shape, slot):
                 address, row = cursor.heap.read(cursor.at, "u8"), cursor.row
@@ -117,7 +116,7 @@ def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> A
     # A failed link still returns a program that must be released.
     if effect == USES or (output and effect == CREATES):
         return np.full(len(rows), effect, np.int8)
-    return (frame.returned[rows] & ~frame.failed[rows]) * np.int8(effect)
+    return np.where(frame.returned[rows] & ~frame.failed[rows], np.int8(effect), np.int8(USES))
 
 
 def _unchanged(inputs: list[Mentions], rows: Array, addresses: Array) -> Array:
@@ -127,8 +126,8 @@ def _unchanged(inputs: list[Mentions], rows: Array, addresses: Array) -> Array:
 
 
 def _sizes(frame: Frame, signature: Signature, rows: Array, name: str) -> Array:
-    for parameter, output, _, cursor in slots(frame, signature, rows):
-        if parameter.name == name and not output and isinstance(parameter.shape, model.Int):
+    for parameter, output, _, cursor in slots(frame, signature, rows, lambda p: p.name == name):
+        if not output and isinstance(parameter.shape, model.Int):
             return cursor.integers(parameter.shape).astype(np.uint64)
     return np.zeros(len(rows), np.uint64)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urtrace.read.arrays import NEVER, NONE, Array, find, lasts, mix, split_by
+from urtrace.read.arrays import NEVER, NONE, Array, find, lasts, mix, stable_order
 from urtrace.read.frame import Frame
 
 
@@ -60,8 +60,9 @@ class Nesting:
 
     def _with_open(self, frame: Frame, rows: Array) -> _Calls:
         columns = (frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end)
+        chosen = slice(None) if len(rows) == len(frame) else rows
         unset = np.full(len(rows), NONE), np.zeros(len(rows), np.uint8)
-        calls = _Calls._make([*(column[rows] for column in columns), *unset])
+        calls = _Calls._make([*(column[chosen] for column in columns), *unset])
         if not self._open:
             return calls
         return _Calls._make(map(np.concatenate, zip(self._open, calls, strict=True)))
@@ -77,26 +78,25 @@ class Nesting:
 
 def _link(calls: _Calls, frame: Frame, rows: Array, nest: Nest) -> None:
     """Level by level, gives each new call its lane's latest call of the level above."""
-    total = len(calls.lane)
-    carried = total - len(rows)
-    places = np.arange(total)
-    if total and calls.lane.min() != calls.lane.max():
-        places += np.searchsorted(np.unique(calls.lane), calls.lane) * total
-    above_level, above = NONE, places[:0]
-    for level, members in split_by(calls.level):
-        if level and above_level == level - 1:
-            children = members[members >= carried]
-            at = np.searchsorted(above, places[children]) - 1
-            callers = above[at] % total
-            child_rows = rows[children - carried]
-            inside = (at >= 0) & (calls.lane[callers] == calls.lane[children])
-            inside &= calls.end[callers] >= frame.start[child_rows]  # or the true caller was lost
+    carried = len(calls.lane) - len(rows)
+    by_lane = stable_order(calls.lane)
+    levels = calls.level[by_lane]
+    for level in np.flatnonzero(np.bincount(levels)[1:]) + 1:
+        is_above = levels == level - 1
+        above = by_lane[is_above]
+        at = np.flatnonzero((levels == level) & (by_lane >= carried))
+        children, callers = by_lane[at], np.cumsum(is_above)[at] - 1
+        if not len(above):
+            continue
+        callers, child_rows = above[callers], rows[children - carried]
+        inside = (callers < children) & (calls.lane[callers] == calls.lane[children])
+        inside &= calls.end[callers] >= frame.start[child_rows]  # or the true caller was lost
+        if not inside.all():
             children, callers, child_rows = children[inside], callers[inside], child_rows[inside]
-            ids = calls.id[callers]
-            calls.parent[children] = np.where(ids >= 0, ids, calls.parent[callers])
-            calls.depth[children] = calls.depth[callers] + (ids >= 0)
-            nest.parent[child_rows] = calls.parent[children]
-            nest.depth[child_rows] = calls.depth[children]
-            nest.caller[child_rows] = calls.serial[callers]
-            nest.caller_signature[child_rows] = calls.signature[callers]
-        above_level, above = level, np.sort(places[members], kind="stable")
+        parent, depth = calls.id[callers], calls.depth[callers] + np.uint8(1)
+        hidden = np.flatnonzero(parent < 0)
+        parent[hidden], depth[hidden] = calls.parent[callers[hidden]], depth[hidden] - 1
+        calls.parent[children] = nest.parent[child_rows] = parent
+        calls.depth[children] = nest.depth[child_rows] = depth
+        nest.caller[child_rows] = calls.serial[callers]
+        nest.caller_signature[child_rows] = calls.signature[callers]

@@ -38,13 +38,19 @@ def call_frame(batches: Iterable[dict[str, Column]], most: int) -> pd.DataFrame:
     for columns in batches:
         rows = slice(count, count := count + len(columns["id"].values))
         for name, column in columns.items():
+            coded = column.categories is not None
             if name not in values:
-                values[name] = np.zeros(most, column.values.dtype)
+                values[name] = np.zeros(most, np.int8 if coded else column.values.dtype)
                 nulls[name] = np.zeros(most, bool)
-            if column.categories is None and column.null is not None:
-                nulls[name][rows] = column.null
+            if coded and len(column.categories or ()) >= np.iinfo(values[name].dtype).max:
+                narrowest = np.min_scalar_type(-2 * len(column.categories or ()))
+                values[name] = values[name].astype(narrowest)
+            if not coded and column.null is not None:
+                # Pages that are never written cost nothing.
+                if column.null.any():
+                    nulls[name][rows] = column.null
                 if column.null.all():
-                    continue  # pages that are never written cost nothing
+                    continue
             values[name][rows] = column.values
     whole: dict[str, Any] = {}
     for name, (_, null, categories) in columns.items():

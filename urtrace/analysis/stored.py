@@ -20,7 +20,7 @@ def content_table(batches: Iterable[Batch]) -> pa.Table:
     search = Search(lambda shape, _: isinstance(shape, model.Pointer) and bool(shape.content))
     tables = [SCHEMA.empty_table()]
     for frame in (batch.frame for batch in batches):
-        for signature, rows in frame.groups(search.in_calls_of):
+        for signature, rows in frame.groups(search.parameters):
             for slot in slots(frame, signature, rows):
                 for pointer, cursor in search.find(slot.parameter.shape, slot.cursor):
                     assert isinstance(pointer, model.Pointer)

@@ -14,17 +14,25 @@ ALWAYS = np.iinfo(np.int64).min
 
 
 def split_by(values: Array) -> Iterator[tuple[int, Array]]:
-    """Each distinct value, with the ascending positions that hold it."""
+    """Each distinct value from 0 up, with the ascending positions that hold it."""
     if not len(values):
         return
     low, high = values.min(), values.max()
     if low == high:
         yield int(low), np.arange(len(values))
         return
-    narrow = (values - low).astype(np.uint16) if int(high) - int(low) < 1 << 16 else values
-    order = np.argsort(narrow, kind="stable")  # a radix sort on 16 bits
-    for positions in np.split(order, np.flatnonzero(np.diff(narrow[order])) + 1):
+    order = stable_order(values)
+    for positions in np.split(order, np.flatnonzero(firsts(values[order]))[1:]):
         yield int(values[positions[0]]), positions
+
+
+def stable_order(values: Array) -> Array:
+    """A stable argsort of integers below 2**31, several times faster than numpy's general one."""
+    if values.max(initial=0) < 1 << 16:
+        return np.argsort(values.astype(np.uint16), kind="stable")  # a radix sort
+    packed = values.astype(np.int64) << 32 | np.arange(len(values))
+    packed.sort()
+    return packed & 0xFFFFFFFF
 
 
 def offsets_of(counts: Array) -> Array:

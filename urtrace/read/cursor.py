@@ -1,12 +1,15 @@
 """Steps through the same value of many calls at once: into fields, elements, blobs and cases."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.errors import UrtraceError
 from urtrace.read.arrays import Array, runs, split_by
+from urtrace.read.arrow import arrow, numbers
+from urtrace.read.chunks import MAX_HEAP
 from urtrace.read.frame import Frame
 from urtrace.read.heap import Heap
 from urtrace.read.signatures import Signature
@@ -53,6 +56,8 @@ class Cursor:
         return replace(self, at=self.at + offset) if offset else self
 
     def repeat(self, counts: Array, step: int) -> "Cursor":
+        if (counts == 1).all():
+            return self
         row, owner = np.repeat(self.row, counts), np.repeat(self.owner, counts)
         return replace(self, at=runs(self.at, counts, step), row=row, owner=owner)
 
@@ -140,21 +145,27 @@ class Slot(NamedTuple):
     cursor: Cursor
 
 
-def slots(frame: Frame, signature: Signature, rows: Array) -> Iterator[Slot]:
+def slots(
+    frame: Frame, signature: Signature, rows: Array, wanted: Callable[[Parameter], bool] = bool
+) -> Iterator[Slot]:
     """The inputs, then the outputs, of some calls of one signature."""
     heap, budget = frame.heap, Budget(frame.heap.size)
+    returned = np.flatnonzero(frame.returned[rows])
+    size = len(rows) * signature.inputs.size + len(returned) * signature.outputs.size
+    if size > heap.size + MAX_HEAP:
+        raise UrtraceError(f"the trace is forged: calls of {signature.name!r} share their values")
     everyone = np.arange(len(rows))
     inputs = frame.inputs[rows]
     siblings: Siblings = {p.name: (p.shape, inputs, at) for p, at in signature.inputs.slots}
     cursor = Cursor(heap, signature.spec, budget, inputs, rows, siblings, everyone)
     for parameter, offset in signature.inputs.slots:
-        yield Slot(parameter, False, everyone, cursor.shift(offset))
-    if signature.outputs.slots:
+        if wanted(parameter):
+            yield Slot(parameter, False, everyone, cursor.shift(offset))
+    if places := [slot for slot in signature.outputs.slots if wanted(slot.parameter)]:
         outputs = frame.outputs[rows] + frame.failed[rows] * STATUS_SIZE
         siblings = siblings | {p.name: (p.shape, outputs, at) for p, at in signature.outputs.slots}
-        returned = np.flatnonzero(frame.returned[rows])
         cursor = replace(cursor, at=outputs, siblings=siblings).take(returned)
-        for parameter, offset in signature.outputs.slots:
+        for parameter, offset in places:
             yield Slot(parameter, True, returned, cursor.shift(offset))
 
 
@@ -167,9 +178,10 @@ def is_single(pointer: model.Pointer, spec: Spec) -> bool:
 def _by_shape(
     values: Array, shapes: dict[int, Shape], default: Shape | None
 ) -> Iterator[tuple[Shape | None, Array]]:
-    distinct, codes = np.unique(values, return_inverse=True)
+    encoded = arrow(values).dictionary_encode()
+    distinct, codes = encoded.dictionary.to_pylist(), numbers(encoded.indices)
     picked: dict[Shape | None, int] = {}
-    numbers = [picked.setdefault(shapes.get(v, default), len(picked)) for v in distinct.tolist()]
+    cases = [picked.setdefault(shapes.get(value, default), len(picked)) for value in distinct]
     choices = list(picked)
-    for number, which in split_by(np.array(numbers, np.int64)[codes]):
+    for number, which in split_by(np.array(cases, np.int32).take(codes)):
         yield choices[number], which

@@ -47,6 +47,7 @@ class Frame:
         self.again = again
         self._pieces = pieces
         self._processes = [source.process_numbers[piece.chunk.process] for piece in pieces]
+        self._lanes = [source.lane_numbers[p.chunk.process, p.chunk.lane] for p in pieces]
         self._counts = np.array([len(piece.positions) for piece in pieces], np.int64)
         self._order: Array | None = None
         records = np.concatenate([np.empty((0, 4), np.uint32), *(p.records for p in pieces)])
@@ -116,8 +117,7 @@ class Frame:
     @cached_property
     def lane(self) -> Array:
         """A number that is the lane's own in the whole trace."""
-        lanes = zip(self._processes, self._pieces, strict=True)
-        return self._spread([process << 34 | p.chunk.lane for process, p in lanes], np.int64)
+        return self._spread(self._lanes, np.int32)
 
     @cached_property
     def heap(self) -> Heap:

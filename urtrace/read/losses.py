@@ -1,5 +1,6 @@
 """What is not in a trace, by cause."""
 
+import os
 from collections import Counter
 
 from urtrace.read.stream import Stream
@@ -29,10 +30,15 @@ def count_losses(stream: Stream) -> dict[str, int]:
     for counters in [source.spare, *(process.counters for process in source.processes)]:
         for number, count in enumerate(counters if any(counters) else ()):
             losses[COUNTERS[number] if number < len(COUNTERS) else OTHER] += count
+    missing = Counter(source.missing)
+    for key, count in stream.damaged.items():
+        if os.path.exists(source.chunks[key].path):
+            losses[DAMAGED] += count
+        else:  # removed since the trace was opened
+            missing[source.chunks[key].process] += count
     for process in source.processes:
-        if missing := source.missing.get(process.name):
-            losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += missing
-    losses[DAMAGED] = sum(stream.damaged.values())
+        if count := missing[process.name]:
+            losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += count
     losses[UNDESCRIBED] = sum(stream.undescribed.values())
     losses[BAD_FILES] = len(source.bad_files)
     return {cause: min(count, 2**63 - 1) for cause, count in losses.items() if count}

@@ -1,7 +1,9 @@
 """A process file: who a process was, and what it says it recorded."""
 
 import functools
+import os
 import struct
+import time
 from dataclasses import dataclass, field
 
 from urtrace.read import files
@@ -116,14 +118,20 @@ def _ended_notes(data: bytes) -> list[bytes]:
 
 
 def _is_running(process: Process) -> bool | None:
-    if process.boot != _this_boot():
-        return False if process.exited else None
+    if process.exited:
+        return False
+    # A container shares its host's boot but not its pids, and has a host name of its own.
+    if (process.boot, process.host) != (_this_boot(), os.uname().nodename):
+        return None
     try:
         with open(f"/proc/{process.pid}/stat", "rb") as file:
-            state = file.read().rpartition(b") ")[2][:1]
-    except OSError:
+            state, *fields = file.read().rpartition(b") ")[2].split()
+    except (OSError, ValueError):
         return False
-    return not process.exited and state not in b"ZX"
+    suspended = time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic()
+    started = int(fields[18]) / os.sysconf("SC_CLK_TCK") - suspended
+    is_reused_pid = started > process.began / 1e9 + 0.1
+    return state not in b"ZX" and not is_reused_pid
 
 
 @functools.cache

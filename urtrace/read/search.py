@@ -17,6 +17,7 @@ class Search:
     def __init__(self, wanted: Callable[[Shape, Spec], bool], chains: bool = True) -> None:
         self._wanted = wanted
         self._chains = chains
+        self._parameters: dict[Signature, set[str]] = {}
         self._reaches: dict[int, tuple[Spec, Callable[[Shape], bool]]] = {}
 
     def reaches(self, shape: Shape, spec: Spec) -> bool:
@@ -25,9 +26,13 @@ class Search:
             self._reaches[id(spec)] = spec, functools.cache(functools.partial(self._walk, spec))
         return self._reaches[id(spec)][1](shape)
 
-    def in_calls_of(self, signature: Signature) -> bool:
-        slots = signature.inputs.slots + signature.outputs.slots
-        return any(self.reaches(parameter.shape, signature.spec) for parameter, _ in slots)
+    def parameters(self, signature: Signature) -> set[str]:
+        """Those that can hold what is wanted."""
+        if signature not in self._parameters:
+            slots = signature.inputs.slots + signature.outputs.slots
+            names = {p.name for p, _ in slots if self.reaches(p.shape, signature.spec)}
+            self._parameters[signature] = names
+        return self._parameters[signature]
 
     def _walk(self, spec: Spec, shape: Shape) -> bool:
         seen, waiting = {shape}, [shape]

@@ -81,7 +81,9 @@ class Catalog:
         if (api, status, name) not in self._first:
             self._first[api, status, name] = len(self.signatures)
             function = layout.raw_function(name, status == "1")
-            spec = Spec(api, "unknown", Library("", ()), (function,))
+            # An unknown extension of a known API still has that API's status codes.
+            specs = (signature.spec for signature in self.signatures if signature.api == api)
+            spec = next(specs, Spec(api, "unknown", Library("", ()), ()))
             self.signatures.append(Signature(api, function, spec, raw=True))
         return at, self._first[api, status, name], 1
 

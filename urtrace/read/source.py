@@ -30,6 +30,7 @@ class Source:
         self.catalog = Catalog(self.contents)
         self.processes: list[Process] = []
         self.process_numbers: dict[str, int] = {}
+        self.lane_numbers: dict[tuple[str, int], int] = {}
         self.function_tables: dict[str, Array] = {}
         self.chunks: dict[tuple[str, int, int], Chunk] = {}
         self.missing: dict[str, int] = {}  # by process: calls that it wrote, in no chunk found
@@ -63,6 +64,8 @@ class Source:
             if chunk.whole or chunk.key not in fresh:
                 fresh[chunk.key] = chunk
         self.chunks |= fresh
+        for name, lane, _ in fresh:
+            self.lane_numbers.setdefault((name, lane), len(self.lane_numbers))
         for name, process in before.items():
             self.missing[name] = max(0, process.written - self._found_calls[name])
         writers = {chunk.process for chunk in fresh.values()}
