@@ -51,16 +51,9 @@ def install_dpnp(prefix, version):
 
 
 def install_hip(prefix, version):
-    create = [
-        "micromamba",
-        "create",
-        "--yes",
-        "--quiet",
-        "--override-channels",
-        "-c",
-        "conda-forge",
-    ]
-    subprocess.run([*create, "-p", prefix, f"hip-runtime-amd={version}"], check=True)
+    create = ["micromamba", "create", "--yes", "--override-channels", "-c", "conda-forge"]
+    command = [*create, "-p", prefix, f"hip-runtime-amd={version}"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)  # --quiet hides errors too
 
 
 def ensure(name, install, version):
