@@ -39,9 +39,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--libpath",
         action="append",
-        default=_LIBRARY_PATH,
+        default=[],
         metavar="DIR",
-        help="also look for adapters here; repeatable",
+        help="look for adapters here first; repeatable",
     )
     switch("--recursive", "look for adapters in subdirectories too")
     switch("--mock", "refused: urtrace has no mock adapter")
@@ -120,7 +120,7 @@ def _open(options: argparse.Namespace) -> BinaryIO:
 
 
 def _find_adapter(name: str, options: argparse.Namespace) -> str:
-    tops = [os.curdir] if "/" in name else options.libpath
+    tops = [os.curdir] if "/" in name else options.libpath + _LIBRARY_PATH
     directories = (d for top in tops for d, _, _ in os.walk(top)) if options.recursive else tops
     for directory in directories:
         if os.path.isfile(path := os.path.join(directory, name)):

@@ -73,7 +73,8 @@ def unit_of(nanoseconds: Integers) -> Integers:
 def durations(nanoseconds: Integers) -> pa.Array:
     """As 870ns, 12.3us, 1.5s."""
     unit = unit_of(nanoseconds)
-    whole, tenths = np.divmod(nanoseconds * 10 // 1000**unit, 10)
+    whole, rest = np.divmod(nanoseconds, 1000**unit)
+    tenths = rest * 10 // 1000**unit
     endings = [f".{t}{name}" if name != "ns" else name for name in UNITS for t in range(10)]
     return glue(decimal(pa.array(whole)), pa.array(endings, BYTES).take(unit * 10 + tenths))
 

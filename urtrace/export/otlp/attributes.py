@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urtrace.export import scalars
+from urtrace.analysis.batch import Group
+from urtrace.export import calls, scalars
 from urtrace.export.columns import Coded, coded, flat, scatter
 from urtrace.export.otlp.model import Attribute
 from urtrace.export.values import Text, members
@@ -13,11 +14,12 @@ from urtrace.export.values import Text, members
 _LARGEST = pa.scalar(2**63 - 1, pa.uint64())
 
 
-def of_arguments(args: pa.Table, style: Text) -> Iterator[Attribute]:
-    for name, column in zip(args.column_names[1:], args.columns[1:], strict=True):
-        key = "urtrace.kernel.name" if name == "kernel_name" else f"urtrace.arg.{name}"
+def of_arguments(group: Group, style: Text) -> Iterator[Attribute]:
+    for name, column in zip(*calls.arguments(group, calls.INPUT, calls.OUTPUT), strict=True):
         if column.null_count < len(column):
-            yield from ((key, values) for values in _by_type(flat(column), style))
+            yield from ((f"urtrace.arg.{name}", part) for part in _by_type(flat(column), style))
+    if (kernels := calls.kernel_names(group)) is not None:
+        yield "urtrace.kernel.name", coded(kernels)
 
 
 def _by_type(array: pa.Array, style: Text) -> Iterator[Coded]:

@@ -74,14 +74,15 @@ class Mapper:
             ("urtrace.range", range_names.take(around.of_calls + 1)),
             ("urtrace.translations", calls.translation_text(batch)),
         ]
-        for signature, rows, args in batch.groups():
+        for group in batch.groups():
+            signature, rows, args = group
             name = constant(signature.name, len(rows))
             attributes = [
                 ("code.function.name", name),
                 ("urtrace.api", constant(signature.api, len(rows))),
                 ("urtrace.call.id", as_is(args["id"].combine_chunks())),
                 *((key, column.select(rows)) for key, column in shared),
-                *of_arguments(args, self._style),
+                *of_arguments(group, self._style),
             ]
             links = []
             if signature.function.role == "callback":
