@@ -15,6 +15,7 @@ from urtrace.analysis import pandas_tables, ranges
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import SIZE, Batch, batches
 from urtrace.analysis.handles import object_tables
+from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
 from urtrace.analysis.stored import content_table
 from urtrace.errors import UrtraceError
@@ -23,7 +24,7 @@ from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
 from urtrace.spec import catalog
 
-KEPT_CALLS = 8 * SIZE  # the batches of a trace up to this size stay in memory between tables
+KEPT_CALLS = 2 * SIZE  # the batches of a trace up to this size stay in memory between tables
 
 
 class Trace:
@@ -56,7 +57,9 @@ class Trace:
         """One row for each call of a function: `id`, then its parameters."""
         if (function, api) not in self._args:
             signature = self._signature(function, api)
-            tables = [t for batch in self._batches() for t in batch.args(function, api)]
+            same = [s for s in self.source.catalog.signatures if s.name == function]
+            read = self._batches(kinds=set().union(*map(kinds_in, same))) if same else []
+            tables = [table for batch in read for table in batch.args(function, api)]
             if tables:
                 frame = pandas_tables.argument_frame(tables)
             else:
@@ -111,10 +114,10 @@ class Trace:
     def _object_tables(self) -> tuple[pa.Table, pa.Table]:
         return object_tables(self._batches())
 
-    def _batches(self, handles: bool = True) -> Iterable[Batch]:
+    def _batches(self, handles: bool = True, kinds: set[str] | None = None) -> Iterable[Batch]:
         if handles and not self._kept and self._most_calls <= KEPT_CALLS:
             self._kept = list(batches(self.source))
-        for batch in self._kept or batches(self.source, handles=handles):
+        for batch in self._kept or batches(self.source, handles=handles, kinds=kinds):
             if batch.last:
                 self._losses = batch.losses
             yield batch

@@ -15,18 +15,20 @@ int main(void) {
       wrapper = {0x48495046, 1, bundle};
   __hipRegisterFunction(__hipRegisterFatBinary(&wrapper), stub, name, name, -1, 0, 0, 0, 0, 0);
   hipLaunchKernel(stub, (dim3){4, 2, 1}, (dim3){64, 1, 1}, NULL, 0, NULL);
+  hipTexRefSetMipmapLevelBias(NULL, -0.25f);
 }
 """
 
 
 def test_a_hip_launch_has_its_name_grid_and_block(tmp_path):
     runtime = runtimes.hip()
-    run([compile_c(LAUNCH, *runtime.flags)], tmp_path / "t", env=runtime.env)
+    run([compile_c(LAUNCH, "-w", *runtime.flags)], tmp_path / "t", env=runtime.env)
     trace = urtrace.open(tmp_path / "t")
     [launch] = trace.args("hipLaunchKernel").to_dict("records")
     assert launch["kernel_name"] == "void saxpy<float>(float*)"
     assert launch["numBlocks"] == {"x": 4, "y": 2, "z": 1}
     assert launch["dimBlocks"] == {"x": 64, "y": 1, "z": 1}
+    assert list(trace.args("hipTexRefSetMipmapLevelBias")["bias"]) == [-0.25]
     assert list(trace.handles.query("kind == 'kernel'")["leaked"]) == [False]
 
 

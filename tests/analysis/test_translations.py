@@ -73,7 +73,7 @@ def test_two_releases_and_two_layers_of_one_function_share_a_table(tmp_path):
 
 
 @pytest.mark.parametrize("runtime", [runtimes.dpnp, runtimes.dpnp_on_shared_loader])
-def test_every_object_of_dpnp_has_its_own_inner_handle(tmp_path, runtime):
+def test_every_object_of_dpnp_has_its_own_inner_handle(tmp_path, monkeypatch, runtime):
     run([sys.executable, HEAT, 30], tmp_path / "t", env=runtime().env)
     trace = urtrace.open(tmp_path / "t")
     handles, pairs = trace.handles, trace.translations
@@ -102,6 +102,9 @@ def test_every_object_of_dpnp_has_its_own_inner_handle(tmp_path, runtime):
 
     small, whole = (object_tables(batches(trace.path, size=size)) for size in (1, 1 << 20))
     assert [table.to_pylist() for table in small] == [table.to_pylist() for table in whole]
+    monkeypatch.setattr("urtrace.trace.KEPT_CALLS", 0)  # as for a large trace
+    for name in "clEnqueueNDRangeKernel", "clSetKernelArg", "urEventGetInfo", "urUSMFree":
+        assert urtrace.open(trace.path).args(name).to_csv() == trace.args(name).to_csv()
     shown = {
         (t["outer"], t["inner"]) for b in batches(trace.path) for t in b.translations.to_pylist()
     }

@@ -3,8 +3,12 @@
 import functools
 import os
 import shutil
+import struct
+import subprocess
+import time
 import zlib
 
+import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +19,7 @@ from tests.read.tampering import as_live, mutated
 from urtrace import UrtraceError
 from urtrace.read import chunks
 from urtrace.read.losses import BAD_FILES, DAMAGED, MISSING, UNDESCRIBED
+from urtrace.spec import codec, model
 
 MARKERS = 14_000  # three chunks
 EDITS = st.lists(
@@ -164,6 +169,27 @@ def test_calls_that_share_a_long_value_cannot_multiply_it(varied):
     calls.unlink()
     names = urtrace.open(path).args("clCreateKernel")["kernel_name"]
     assert list(names) == [urtrace.Unreadable(0)] * chunks.MAX_RECORDS
+
+
+def test_a_forged_spec_cannot_multiply_the_heap(whole):
+    path, _ = copy_of(whole)
+    [content] = (path / "contents").iterdir()
+    spec = codec.decode(content.read_bytes())
+    huge = (model.Parameter("all", model.Array(model.Int(1), 60_000)),)
+    functions = tuple(model.Function(f.name, huge, role=f.role) for f in spec.functions)
+    content.write_bytes(codec.encode(msgspec.structs.replace(spec, functions=functions)))
+    with pytest.raises(UrtraceError, match="forged"):
+        urtrace.open(path).args("clGetPlatformInfo")
+
+
+def test_a_reused_pid_is_not_taken_for_the_process(whole):
+    path, _ = copy_of(whole)
+    [file] = (path / "processes").iterdir()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as other:
+        for began, running in (time.monotonic_ns(), True), (1, False):
+            header = struct.pack("<IIQqQ", other.pid, 1, began, 0, 0)
+            file.write_bytes(b"urtproc1" + header + file.read_bytes()[40:])
+            assert list(urtrace.open(path).processes["running"]) == [running]
 
 
 @pytest.mark.parametrize(

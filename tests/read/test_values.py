@@ -6,7 +6,7 @@ import pytest
 
 import urtrace
 from tests.read.scenes import record
-from tests.support import run
+from tests.support import compile_c, run
 from urtrace import Cut, Unreadable, UrtraceError
 
 
@@ -82,6 +82,15 @@ def test_sources_can_be_read(trace):
     assert trace.contents.to_dict("records") == [expected]
     with pytest.raises(UrtraceError, match="not a content hash"):
         trace.content("../urtrace.json")
+
+
+def test_a_function_with_no_spec_has_its_argument_words(tmp_path):
+    runtime = "int clGetPlatformIDs() { return 0; } int clFromTheFuture() { return -30; }"
+    library = compile_c(runtime, "-shared", "-fPIC", name="libOpenCL.so.1")
+    program = "int clFromTheFuture(long, long); int main(void) { clFromTheFuture(7, -1); }"
+    run([compile_c(program, library)], tmp_path / "t")
+    [call] = urtrace.open(tmp_path / "t").args("clFromTheFuture").to_dict("records")
+    assert (call["word0"], call["word1"]) == (7, 2**64 - 1)
 
 
 def test_a_function_that_was_never_called_has_its_columns(trace):

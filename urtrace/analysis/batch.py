@@ -1,7 +1,7 @@
 """A trace as batches of calls in time order. Every table and every output is built on this."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -119,11 +119,13 @@ def batches(
     follow: bool = False,
     until: Callable[[], bool] | None = None,
     handles: bool = True,
+    kinds: Collection[str] | None = None,
 ) -> Iterator[Batch]:
     """About `size` calls at a time, and at least one batch.
 
     With `follow`, it reads a growing trace until `until()` is true, by default until every process
-    has ended. Without `handles` it is faster, but has no arguments or translations.
+    has ended. Without `handles` it is faster, but has no arguments or translations. With
+    `kinds`, only handles of those kinds are named.
     """
     if follow:
         source = Source(trace.path if isinstance(trace, Source) else trace, growing=True)
@@ -135,7 +137,7 @@ def batches(
 
     stream = Stream(source, size)
     frames = stream.follow(until or all_ended) if follow else stream.frames()
-    return _analyse(stream, frames, Objects() if handles else None)
+    return _analyse(stream, frames, Objects(kinds) if handles else None)
 
 
 def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -> Iterator[Batch]:

@@ -55,7 +55,7 @@ def _handles(table: Array, last: Batch) -> pa.Table:
             "released_by": positions(table["released_by"]),
             "bytes": pa.array(table["bytes"], mask=table["bytes"] == 0),
             "leaked": pa.array(held, mask=held & ~complete[process]),
-            "kernel_name": kernel_name.dictionary_encode(),
+            "kernel_name": kernel_name,
         }
     )
 

@@ -28,7 +28,7 @@ class KernelNames:
 
     def names(self, codes: Array) -> pa.Array:
         self._plain += demangle(list(self._codes)[len(self._plain) :])
-        return texts(self._plain).take(positions(codes))
+        return texts(self._plain).dictionary_encode().take(positions(codes))
 
     def advance(self, frame: Frame, mentions: Mentions, found: Array, table: Array) -> Array:
         """Names the frame's kernels, and gives the one that each row takes, or NONE."""

@@ -1,5 +1,6 @@
 """Every place where a frame's calls pass or return a handle."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -59,18 +60,33 @@ class Mentions(NamedTuple):
 DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64)
 
 
-def _holds_handle(shape: Shape, _: Spec) -> bool:
+def _types_held(shape: Shape) -> tuple[str, ...]:
     match shape:
         case model.Pointer(target=model.Byte(may_hold=types), content=None):
-            return bool(types)
+            return types
+        case model.Handle():
+            return (shape.type,)
         case _:
-            return isinstance(shape, model.Handle)
+            return ()
+
+
+def _search_for(kinds: Collection[str] | None) -> Search:
+    def wanted(shape: Shape, spec: Spec) -> bool:
+        return any(kinds is None or spec.handles[t].kind in kinds for t in _types_held(shape))
+
+    return Search(wanted)
+
+
+def kinds_in(signature: Signature) -> set[str]:
+    """The kinds of handle that its calls can mention."""
+    kinds = {handle.kind for handle in signature.spec.handles.values()}
+    return {kind for kind in kinds if _search_for([kind]).parameters(signature)}
 
 
 class MentionFinder:
-    def __init__(self, types: HandleTypes) -> None:
+    def __init__(self, types: HandleTypes, kinds: Collection[str] | None) -> None:
         self._types = types
-        self._search = Search(_holds_handle)
+        self._search = _search_for(kinds)
 
     def find(self, frame: Frame) -> Mentions:
         found = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)]
@@ -90,11 +106,10 @@ class MentionFinder:
                     address, row = address[address != 0], row[address != 0]
                 if not len(row):
                     continue
-                match shape:
-                    case model.Pointer(target=model.Byte(may_hold=names)):
-                        effect = np.full(len(row), MAY_USE, np.int8)
-                    case model.Handle(type=name):
-                        names, effect = (name,), _effects(frame, parameter, output, row)
+                if isinstance(shape, model.Handle):
+                    effect = _effects(frame, parameter, output, row)
+                else:
+                    effect = np.full(len(row), MAY_USE, np.int8)
                 if output and parameter.direction == "inout":
                     effect[_unchanged(found[inputs[parameter.name]], row, address)] = USES
                 time = (frame.end if output else frame.start)[row]
@@ -102,7 +117,7 @@ class MentionFinder:
                 if parameter.size:
                     size = _sizes(frame, signature, row, parameter.size)
                 side = np.full(len(row), output)
-                for name in names:
+                for name in _types_held(shape):
                     number = np.full(len(row), self._types.number(signature, name), np.int32)
                     found.append(Mentions(row, number, address, effect, side, time, size))
             inputs.setdefault(parameter.name, slice(before, len(found)))

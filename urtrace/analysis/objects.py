@@ -1,5 +1,6 @@
 """Follows a trace's objects from frame to frame: lifetimes, translations and names."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -81,9 +82,10 @@ class SlotNames:
 
 
 class Objects:
-    def __init__(self) -> None:
+    def __init__(self, kinds: Collection[str] | None = None) -> None:
+        """Each kind is named and paired on its own, so those not in `kinds` can be left out."""
         self._types = HandleTypes()
-        self._finder = MentionFinder(self._types)
+        self._finder = MentionFinder(self._types, kinds)
         self._lifetimes = Lifetimes(self._types)
         self._translator = Translator(self._types)
         self._kernel_names = KernelNames(self._types)
