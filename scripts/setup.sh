@@ -1,6 +1,8 @@
 # Shared by the scripts beside it. Every step is quick once it has been done.
 set -eu
 cd "$(dirname "$0")/.."
+# uv does not compile what it installs, so each process would compile pandas again.
+unset PYTHONDONTWRITEBYTECODE
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {

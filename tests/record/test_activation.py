@@ -25,10 +25,10 @@ def test_each_way_records_into_an_awkward_path(tmp_path, way):
 def test_urtrace_may_be_installed_under_an_awkward_path(tmp_path, folder):
     shutil.copytree(Path(package.__file__).parent, tmp_path / folder / "urtrace")
     env = POCL | {"XDG_CACHE_HOME": tmp_path / "cache"}
-    copy, options = [sys.executable, "-m", "urtrace"], {"cwd": tmp_path / folder, "input": "5"}
+    copy, options = [sys.executable, "-Sm", "urtrace"], {"cwd": tmp_path / folder, "input": "5"}
     run([*copy, "run", "--no-summary", "-o", "../run", program("ticks")], env=env, **options)
     stub = run([*copy, "lib"], env=env, **options).stdout.strip()
-    assert Path(stub).resolve().is_relative_to(tmp_path / folder)
+    assert Path(stub).is_relative_to(tmp_path / "cache")
     env |= {"LD_PRELOAD": stub, "URTRACE_OUTPUT": tmp_path / "preload"}
     run([program("ticks")], env=env, **options)
     assert ticks_in(tmp_path / "run") == ticks_in(tmp_path / "preload") == 5

@@ -39,3 +39,9 @@ def test_a_closed_pipe_is_quiet(word):
     done = urtrace(word, stdout=write, check=False)
     os.close(write)
     assert (done.returncode, done.stderr) == (-signal.SIGPIPE, "")
+
+
+def test_a_full_disk_is_one_line():
+    with open("/dev/full", "w") as full:
+        done = urtrace("lib", stdout=full, check=False)
+    assert (done.returncode, done.stderr) == (2, "urtrace: [Errno 28] No space left on device\n")

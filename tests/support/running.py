@@ -9,7 +9,17 @@ from pathlib import Path
 URTRACE = str(Path(sys.executable).with_name("urtrace"))
 WAYS = ("run", "env", "preload")
 
-_NOT_INHERITED = ("URTRACE_", "LD_AUDIT", "LD_PRELOAD", "OCL_ICD_", "OTEL_", "XPTI_", "UR_")
+_NOT_INHERITED = (
+    "URTRACE_",
+    "LD_AUDIT",
+    "LD_PRELOAD",
+    "OCL_ICD_",
+    "OTEL_",
+    "XPTI_",
+    "UR_",
+    "PYTHONUNBUFFERED",
+    "PYTHONDONTWRITEBYTECODE",
+)
 
 
 def environment_for(env=None):

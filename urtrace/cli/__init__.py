@@ -1,6 +1,7 @@
 """Trace Unified Runtime, OpenCL and HIP calls to text, pandas and OpenTelemetry."""
 
 import argparse
+import contextlib
 import importlib
 import os
 import signal
@@ -37,14 +38,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. A command that returns -N makes this process die of signal N."""
     try:
         status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
-        if sys.stdout:
-            sys.stdout.flush()
+        _flush()
     except BrokenPipeError:
         status = -signal.SIGPIPE
     except KeyboardInterrupt:
         status = -signal.SIGINT
     except (UrtraceError, OSError) as error:
-        complain(error)
+        with contextlib.suppress(OSError):
+            _flush()
+        with contextlib.suppress(OSError):
+            complain(error)
         status = error.status if isinstance(error, CannotRunError) else 2
     return status if status >= 0 else die_of(-status)
 
@@ -56,6 +59,15 @@ def complain(message: object) -> None:
 def printable(text: str) -> str:
     """One line, whatever the paths and names in it hold."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _flush() -> None:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
+        sys.stdout = None  # or Python fails on it again at exit, with a status of its own
+        raise
 
 
 def _dispatch(arguments: list[str]) -> int:

@@ -54,6 +54,8 @@ def _report(started: launch.Run, options: argparse.Namespace) -> None:
 
         from urtrace.export.summary import print_summary
 
-        print_summary(Path(started.trace), sys.stderr)
+        # Not sys.stderr: if that cannot be flushed at exit, Python changes the status.
+        with open(2, "w", errors="backslashreplace", closefd=False) as stderr:
+            print_summary(Path(started.trace), stderr)
     if not options.output:
         complain(f"the trace is in {os.path.relpath(started.trace)}")

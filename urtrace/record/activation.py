@@ -66,14 +66,23 @@ def _loadable(name: str, forbidden: str) -> str:
     if fits(NATIVE):
         return path
     cache = os.path.abspath(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    link = os.path.join(cache, "urtrace", f"native-{zlib.crc32(os.fsencode(NATIVE)):08x}")
-    if not fits(link):
+    stand_in = os.path.join(cache, "urtrace", f"native-{zlib.crc32(os.fsencode(NATIVE)):08x}")
+    if not fits(stand_in):
         raise UrtraceError(
             f"the dynamic linker cannot load {path}: set XDG_CACHE_HOME to a short path "
             "with no space, colon or dollar sign, for a link to it"
         )
-    os.makedirs(os.path.dirname(link), mode=0o700, exist_ok=True)
-    draft = f"{link}.{os.urandom(4).hex()}"
-    os.symlink(NATIVE, draft)
-    os.replace(draft, link)
-    return os.path.join(link, name)
+    _mirror(stand_in)
+    return os.path.join(stand_in, name)
+
+
+def _mirror(directory: str) -> None:
+    """Each library looks for what it needs beside its real file, so only one can be a link."""
+    import shutil
+
+    os.makedirs(directory, mode=0o700, exist_ok=True)
+    draft = os.path.join(directory, f".draft-{os.urandom(4).hex()}")
+    os.symlink(os.path.join(NATIVE, COLLECTOR), draft)
+    os.replace(draft, os.path.join(directory, COLLECTOR))
+    shutil.copy(os.path.join(NATIVE, STUB), draft)
+    os.replace(draft, os.path.join(directory, STUB))
