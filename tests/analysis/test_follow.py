@@ -32,6 +32,24 @@ def test_a_hung_process_shows_where_it_hangs(hung):
     assert losses(trace) == {}
 
 
+def test_a_trace_that_is_growing_fast_has_no_gaps(tmp_path):
+    scene = scene_command("markers", 10**9)
+    options = runtimes.pocl().env | {"URTRACE_MAX_SIZE": "100M"}
+    command, env = command_for(scene, tmp_path / "t", way="env", env=options)
+    with subprocess.Popen(command, env=env) as child:
+        try:
+            while not list(tmp_path.glob("t/calls/*")):
+                assert child.poll() is None
+            traces = [urtrace.open(tmp_path / "t") for _ in range(3)]
+        finally:
+            child.kill()
+    for trace in traces:
+        numbers = trace.args("clGetPlatformInfo")["param_value_size"]
+        assert len(numbers)
+        assert (numbers == numbers.index).all()
+        assert losses(trace).keys() <= {"calls dropped: size limit"}
+
+
 def test_following_gives_a_running_call_twice_and_ends_as_the_whole_trace(hung):
     child, path = hung
     calls, names, twice = {}, {}, []

@@ -20,7 +20,7 @@ def as_live(calls, edit=bytes, copies=None):
     chunk = next(chunks.scan(str(calls), "", 0, 0))
     body = chunks.load(chunk)
     records, heap = edit(body.records.tobytes()), body.heap.tobytes()
-    heap = edit(heap[:1024]) + heap[1024:]
+    heap = edit(edit(heap[:1024]) + heap[1024:])  # the start twice: one long value can be the rest
     if copies:
         records = records[copies[0] : copies[0] + chunks.RECORD] * copies[1]
     count = len(records) // chunks.RECORD

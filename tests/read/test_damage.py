@@ -175,7 +175,7 @@ def test_a_forged_spec_cannot_multiply_the_heap(whole):
     path, _ = copy_of(whole)
     [content] = (path / "contents").iterdir()
     spec = codec.decode(content.read_bytes())
-    huge = (model.Parameter("all", model.Array(model.Int(1), 60_000)),)
+    huge = (model.Parameter("all", model.Array(model.Int(1), 4000)),)
     functions = tuple(model.Function(f.name, huge, role=f.role) for f in spec.functions)
     content.write_bytes(codec.encode(msgspec.structs.replace(spec, functions=functions)))
     with pytest.raises(UrtraceError, match="forged"):

@@ -26,6 +26,7 @@ from urtrace.read.source import Source
 from urtrace.read.stream import Stream
 
 SIZE = 1 << 17
+MAX_SIZE = 1 << 20
 
 
 class Group(NamedTuple):
@@ -148,6 +149,8 @@ def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -
         tracked = (
             objects.advance(frame, nest, nesting.open_serials, registered_by) if objects else None
         )
+        if tracked:  # each batch costs time for every known address, so keep calls ahead of those
+            stream.size = max(stream.size, min(2 * tracked.carried, MAX_SIZE))
         yield Batch(
             frame=frame,
             nest=nest,

@@ -38,6 +38,10 @@ class FrameObjects:
     pairs: Pairs  # those first seen here
     retired: Array  # handles that nothing later can change
 
+    @property
+    def carried(self) -> int:
+        return len(self.handles.table) - len(self.retired)
+
     def names(self, found: Array) -> pa.Array:
         encoded = positions(found).dictionary_encode()
         distinct, table = numbers(encoded.dictionary), self.handles.table

@@ -12,9 +12,7 @@ HEADER = struct.Struct("<8sIIQqQ24xQ56x16Q")
 MAGIC = b"urtproc1"
 MAX_SIZE = 1 << 16
 MAX_TIME = 1 << 61  # leaves room to add a clock offset in 64 bits
-RANK_VARIABLES = (
-    "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "RANK", "SLURM_PROCID",
-)  # fmt: skip
+RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 @dataclass

@@ -36,7 +36,7 @@ class Stream:
         # Calls left out so far, by chunk.
         self.damaged: dict[Key, int] = {}
         self.undescribed: dict[Key, int] = {}
-        self._size = max(1, size)
+        self.size = max(1, size)
         self._load = functools.lru_cache(64)(chunks.load)
         self._returns = LateReturns(self._load)
         self._waiting: dict[Key, Chunk] = {}
@@ -74,7 +74,7 @@ class Stream:
         returned = self._take_returned()
         while True:
             # Taking at least as many new calls as are carried keeps the work linear.
-            wanted = max(self._size, sum(len(piece.positions) for piece in opened))
+            wanted = max(self.size, sum(len(piece.positions) for piece in opened))
             while queue and wanted > 0 and start_of(queue[0]) < limit:
                 opened.append(self._open(queue.popleft()))
                 wanted -= max(len(opened[-1].positions), len(opened[-1].body.heap) // 128)
