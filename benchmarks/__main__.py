@@ -6,12 +6,15 @@ import platform
 import re
 from pathlib import Path
 
+from benchmarks.endurance import endurance
 from benchmarks.lttng import session_daemon
 from benchmarks.reading import reading
 from benchmarks.recording import calls, filters, space, threads
 from benchmarks.startup import startup
 
-PARTS = {part.__name__: part for part in (calls, threads, filters, space, reading, startup)}
+PARTS = {
+    part.__name__: part for part in (calls, threads, filters, space, reading, startup, endurance)
+}
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all")

@@ -70,17 +70,17 @@ COLD struct lane *lane_find(void) {
   return *place;
 }
 
-void lanes_close(void) {
-  forget_parent();
-  if (!process->has_file) return;
+void lanes_close(bool exits_normally) {
+  /* A child of vfork sees its parent's memory. */
+  if (!process->has_file || process->pid != SYS(getpid)) return;
   u64 mask = signals_hold();
   int tid = (int)SYS(gettid);
-  process_open();
+  process_notes_changed(); /* puts back whatever was deleted meanwhile */
   for (struct lane *lane = process->lanes; lane; lane = lane->next)
     if (lane->tid == tid ? lane->state != LANE_BUSY : take_if_ended(lane, tid))
       writer_close(&lane->writer);
     else
       writer_abandon(&lane->writer);
-  process->header->exited = clock_monotonic();
+  if (exits_normally) process->header->exited = clock_monotonic();
   signals_restore(mask);
 }

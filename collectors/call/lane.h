@@ -40,7 +40,7 @@ extern __thread struct lane *own_lane __attribute__((tls_model("initial-exec")))
 
 struct lane *lane_find(void);
 /* Writes out the lanes of this thread and of threads that have ended. */
-void lanes_close(void);
+void lanes_close(bool exits_normally);
 
 /* NULL only when out of memory. */
 INLINE struct lane *lane_acquire(void) {

@@ -1,7 +1,6 @@
 #include "call/memory.h"
 
 #include <errno.h>
-#include <string.h>
 
 #define DEEPEST_STACK (64 * MIB)
 
@@ -45,13 +44,8 @@ READS_FOREIGN size_t memory_until_zero(const struct stack *stack, const u8 *star
     size_t rest_of_page = GRAIN - (uintptr_t)(start + at) % GRAIN;
     size_t wanted = greatest(element, least(most - at, rest_of_page)), end = at + wanted;
     if ((*faulted = memory_readable(stack, start + at, wanted) < wanted)) break;
-    if (stride == 1) {
-      const u8 *zero = memchr(start + at, 0, wanted);
-      if (zero) return (size_t)(zero - start);
-      at = end;
-    }
     for (; at + element <= end; at += stride)
-      if (!load_integer(start + at, element)) return at;
+      if (element == 1 ? !start[at] : !load_integer(start + at, element)) return at;
   }
   /* A last key may have been readable while its value is not. */
   at = least(at, most);

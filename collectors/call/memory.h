@@ -30,7 +30,8 @@ INLINE void stack_reach(struct stack *stack, const void *position) {
 INLINE bool memory_is_trusted(const struct stack *stack, const u8 *start, size_t size) {
   uintptr_t at = (uintptr_t)start;
   return likely(size <= sizeof(u32) || at % GRAIN + size <= GRAIN) &&
-         (likely(stack_holds(stack, start)) || (at >= heap_start && at + size <= *heap_end));
+         (likely(stack_holds(stack, start)) ||
+          (at >= heap_start && at <= *heap_end - size && *heap_end));
 }
 
 /* How many of the first `size` bytes can be read. */

@@ -9,7 +9,8 @@ bool record_make_room(struct lane *lane, const struct hook *hook);
 void record_late_return(struct lane *lane, const struct call *call, const struct frame *frame,
                         int32_t status, u64 now);
 
-/* The call that this one is made from. One that was left by an exception or longjmp is not. */
+/* The call that this one is made from. One that was left by an exception or longjmp is not.
+ * `position` is the highest address of the new call's own frame. */
 INLINE const struct open_call *record_enclosing(struct lane *lane, const void *position) {
   stack_reach(&lane->stack, position);
   if (likely(!lane->open_count)) return NULL;

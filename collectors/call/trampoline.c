@@ -66,7 +66,7 @@ READS_FOREIGN __attribute__((noinline)) static void *enter_observed(struct frame
   observers_run(OBSERVE_ARRIVING, &observed);
   struct lane *lane = lane_acquire();
   if (!lane) return process_count_loss(LOSS_UNWRITABLE), NULL;
-  begin(lane, frame, record_enclosing(lane, frame));
+  begin(lane, frame, record_enclosing(lane, &frame->return_address));
   observers_run(OBSERVE_BEFORE, &observed);
   lend_status(frame);
   return observed.target;
@@ -86,7 +86,7 @@ READS_FOREIGN INLINE void *enter(struct lane *lane, struct frame *frame,
 READS_FOREIGN void *call_enter(struct frame *frame) {
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), NULL;
-  const struct open_call *enclosing = record_enclosing(lane, frame);
+  const struct open_call *enclosing = record_enclosing(lane, &frame->return_address);
   /* Compiled twice, so that an outermost call pays nothing for nesting. */
   return likely(!enclosing) ? enter(lane, frame, NULL) : enter(lane, frame, enclosing);
 }

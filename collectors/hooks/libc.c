@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "call/memory.h"
+#include "call/lane.h"
 #include "hooks/hook.h"
 #include "settings.h"
 
 static char *(*their_getenv)(const char *);
+static void (*their_exit)(int);
 static int (*their_dladdr1)(const void *, Dl_info *, void **, int);
 
 const char *application_getenv(const char *name) {
@@ -50,12 +51,21 @@ static void replace_dladdr(const struct object *object) {
   object_protect(object);
 }
 
+/* Python's multiprocessing ends every child so, and each would leave its buffers in the trace. */
+static void exit_tidily(int status) {
+  lanes_close(false);
+  their_exit(status);
+}
+
 void libc_opened(const struct object *object) {
   bool is_libc = !strcmp(object->file_name, "libc.so.6");
   if (is_libc || !strcmp(object->file_name, "libdl.so.2")) replace_dladdr(object);
   const ElfW(Sym) *getenv_symbol = is_libc ? object_definition(object, "getenv") : NULL;
   if (their_getenv || !getenv_symbol) return;
   their_getenv = object_address(object, getenv_symbol);
+  ElfW(Sym) *exit_symbol = object_definition(object, "_exit");
+  their_exit = object_address(object, exit_symbol);
+  object_redirect(object, exit_symbol, exit_tidily);
   const ElfW(Sym) *program_break = object_definition(object, "__curbrk");
   heap_start = (uintptr_t)SYS(brk, 0);
   if (program_break) heap_end = object_address(object, program_break);

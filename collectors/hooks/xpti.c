@@ -19,9 +19,10 @@ enum { FUNCTION_WITH_ARGS_BEGIN = 28, FUNCTION_WITH_ARGS_END = 29 };
 
 static char framework_path[PATH_LIMIT] = FRAMEWORK;
 static const struct link_map *framework;
-static bool layer_was_asked_for, has_other_subscribers = true;
+static bool counted_as_lost, has_other_subscribers = true;
 static int call_stream = -1, debug_stream = -1;
 static int (*their_notify)(u8, u16, void *, void *, u64, const void *);
+static bool (*their_is_enabled)(u8 stream, u16 type);
 static u8 (*register_stream)(const char *name);
 static int (*register_callback)(u8 stream, u16 type, const void *callback);
 
@@ -46,7 +47,12 @@ static const char *getenv_enabling_xpti(const char *name) {
   if (!strcmp(name, "XPTI_SUBSCRIBERS"))
     return join(subscribers, user_enabled_xpti() ? theirs : NULL, ',', bridge_path());
   if (strcmp(name, "UR_ENABLE_LAYERS")) return theirs;
-  layer_was_asked_for = true;
+  /* Unified Runtime is starting. Until its stream reaches us, its calls count as lost. */
+  if (call_stream < 0 && !counted_as_lost) {
+    counted_as_lost = true;
+    process_open();
+    process_count_loss(LOSS_XPTI);
+  }
   /* Unified Runtime throws if a layer is named twice. */
   return theirs && strstr(theirs, "UR_LAYER_TRACING")
              ? theirs
@@ -63,6 +69,8 @@ static void stream_starts(unsigned major, unsigned minor, const char *version, c
   debug_stream = register_stream(DEBUG_STREAM);
   call_stream = register_stream(CALL_STREAM);
   register_callback((u8)call_stream, FUNCTION_WITH_ARGS_BEGIN, listen);
+  if (counted_as_lost) process_retract_loss(LOSS_XPTI);
+  counted_as_lost = false;
 }
 
 /* The framework's own dispatch costs more than recording does, so it runs only for others. Once
@@ -77,16 +85,23 @@ static int notify(u8 stream, u16 type, void *parent, void *event, u64 instance,
   return result;
 }
 
+static bool is_enabled(u8 stream, u16 type) {
+  return has_other_subscribers ? their_is_enabled(stream, type) : stream == call_stream;
+}
+
 static void framework_opened(const struct object *object) {
   ElfW(Sym) *stream = object_definition(object, "xptiRegisterStream");
   ElfW(Sym) *callback = object_definition(object, "xptiRegisterCallback");
   ElfW(Sym) *dispatch = object_definition(object, "xptiNotifySubscribers");
-  if (!stream || !callback || !dispatch || framework) return;
+  ElfW(Sym) *check = object_definition(object, "xptiCheckTraceEnabled");
+  if (!stream || !callback || !dispatch || !check || framework) return;
   framework = object->map;
   register_stream = object_address(object, stream);
   register_callback = object_address(object, callback);
   their_notify = object_address(object, dispatch);
+  their_is_enabled = object_address(object, check);
   object_redirect(object, dispatch, notify);
+  object_redirect(object, check, is_enabled);
   object_redirect(object, object_import(object, "getenv"), getenv_enabling_xpti);
 }
 
@@ -117,10 +132,4 @@ void xpti_object_opened(const struct object *object) {
 
 void xpti_object_closed(const struct link_map *map) {
   if (map == framework) framework = NULL;
-}
-
-void xpti_finish(void) {
-  if (!layer_was_asked_for || call_stream >= 0) return;
-  process_open();
-  process_count_loss(LOSS_XPTI);
 }

@@ -5,8 +5,6 @@
 
 void xpti_object_opened(const struct object *object);
 void xpti_object_closed(const struct link_map *map);
-/* Counts a loss if libsycl was used and its calls never could have reached us. */
-void xpti_finish(void);
 
 /* In call/xpti_events.c. */
 extern const struct layer *xpti_layer;

@@ -27,8 +27,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 __attribute__((destructor)) static void finish(void) {
   if (!recording) return;
   observers_exit();
-  xpti_finish();
-  lanes_close();
+  lanes_close(true);
 }
 
 EXPORT unsigned la_version(unsigned version) {

@@ -97,14 +97,15 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
   char *end = append(other_auditors + text_length(other_auditors), *other_auditors ? ":" : "");
 
   for (count = 0; environment[count];) count++;
-  char *changed[count + 4], **next = changed;
+  char first[48], *changed[count + 5], **next = changed;
   for (char **entry = environment; *entry; entry++)
     if (!text_after(*entry, "LD_PRELOAD=") && !text_after(*entry, "LD_AUDIT=") &&
-        !text_after(*entry, "URTRACE_OUTPUT="))
+        !text_after(*entry, "URTRACE_OUTPUT=") && !text_after(*entry, "URTRACE_FIRST_PID="))
       *next++ = *entry;
   if (*other_preloads) *next++ = preload;
   *next++ = audit;
   *next++ = output;
+  append_number(append(*next++ = first, "URTRACE_FIRST_PID="), (u64)SYS(getpid));
   *next = NULL;
   if (find_collector(end) && write_output(output, given_output)) restart(arguments, changed);
   static const char message[] =

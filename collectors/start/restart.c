@@ -38,7 +38,7 @@ static void restart_from_command_line(char **environment) {
   SYS(close, file);
   char **words = (char **)(text + COMMAND_LIMIT);
   for (size_t at = 0; at < size; at += text_length(text + at) + 1) words[count++] = text + at;
-  if (count) SYS(execve, SELF, words, environment);
+  if (count) SYS(execve, is_self(*words) ? *words : SELF, words, environment);
   SYS(munmap, text, capacity);
 }
 

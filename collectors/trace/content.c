@@ -15,16 +15,13 @@ static void mix(u64 state[2], u64 a, u64 b) {
   state[1] += fold(state[0], 0xd1342543de82ef95);
 }
 
-struct content content_identify(struct span bytes) {
-  u64 state[2] = {0x243f6a8885a308d3, 0x13198a2e03707344}, block[2];
+READS_FOREIGN struct content content_identify(struct span bytes) {
+  u64 state[2] = {0x243f6a8885a308d3, 0x13198a2e03707344}, rest[2] = {0};
   size_t at = 0;
-  for (; at + sizeof block <= bytes.size; at += sizeof block) {
-    memcpy(block, bytes.start + at, sizeof block);
-    mix(state, block[0], block[1]);
-  }
-  memset(block, 0, sizeof block);
-  memcpy(block, bytes.start + at, bytes.size - at);
-  mix(state, block[0], block[1]);
+  for (; at + sizeof rest <= bytes.size; at += sizeof rest)
+    mix(state, load_integer(bytes.start + at, 8), load_integer(bytes.start + at + 8, 8));
+  for (size_t i = 0; at + i < bytes.size; i++) rest[i / 8] |= (u64)bytes.start[at + i] << i % 8 * 8;
+  mix(state, rest[0], rest[1]);
   mix(state, bytes.size, 0);
   struct content content = {.size = bytes.size};
   memcpy(content.hash, state, sizeof state);

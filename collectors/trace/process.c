@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -22,7 +23,12 @@ void *process_allocate(size_t size) {
   return pages;
 }
 
-bool process_start(void) { return (process = process_allocate(sizeof *process)); }
+bool process_start(void) {
+  /* With no launcher, the first process makes the trace, so that one with no calls has it too. */
+  const char *first = getenv("URTRACE_FIRST_PID");
+  if (first && atol(first) == SYS(getpid)) trace_prepare();
+  return (process = process_allocate(sizeof *process));
+}
 
 u64 signals_hold(void) {
   u64 all = ~0ull, before = 0;
@@ -40,6 +46,10 @@ enum loss loss_of_error(int error) {
 void process_count_loss(enum loss cause) {
   struct process_header *header = __atomic_load_n(&process->header, __ATOMIC_ACQUIRE);
   __atomic_add_fetch(&(header ? header : &unsaved)->losses[cause], 1, __ATOMIC_RELAXED);
+}
+
+void process_retract_loss(enum loss cause) {
+  if (process->header) __atomic_sub_fetch(&process->header->losses[cause], 1, __ATOMIC_RELAXED);
 }
 
 static void count_losses_in(struct process_header *header) {
@@ -81,8 +91,9 @@ static void do_without_file(int error) {
   void *spare = NULL;
   if (!trace_map("spare", sizeof unsaved, &spare)) return count_losses_in(spare);
   process->header = &unsaved;
-  complain(strerrordesc_np(-error), settings.output);
-  complain("not recording", "the trace cannot be written");
+  char problem[96];
+  snprintf(problem, sizeof problem, "not recording (%s)", strerror(-error));
+  complain(problem, settings.output);
 }
 
 static int bring_up_to_date(void) {
@@ -98,7 +109,8 @@ static int bring_up_to_date(void) {
   if (!process->header) do_without_file(error);
   if (error || !__atomic_exchange_n(&process->notes_are_stale, false, __ATOMIC_SEQ_CST))
     return error;
-  error = notes_store_specs();
+  error = trace_prepare();
+  if (!error) error = notes_store_specs();
   if (!error) error = trace_overwrite(path, sizeof(struct process_header), notes_text());
   if (error) process->notes_are_stale = true;
   return error;

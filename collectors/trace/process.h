@@ -31,6 +31,7 @@ int process_open(void);
 /* Call after adding notes. */
 void process_notes_changed(void);
 void process_count_loss(enum loss cause);
+void process_retract_loss(enum loss cause);
 enum loss loss_of_error(int error);
 
 /* Holds signals back, so that a handler cannot re-enter or jump out of the slow paths. */
