@@ -61,6 +61,12 @@ def test_ranges_pair_by_name_and_are_not_calls(tmp_path):
     assert list(trace.calls["id"]) == list(range(7))
 
 
+def test_an_end_alone_is_no_range(tmp_path):
+    ranges = record(tmp_path / "t", "ranges", 1)[0].ranges
+    assert ranges.empty
+    assert ranges["start_ns"].dtype == "int64"
+
+
 def test_processes(tmp_path):
     trace, _ = record(tmp_path / "t", "killed", 10, PMI_RANK="3")
     parent, child = trace.processes.to_dict("records")

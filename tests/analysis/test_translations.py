@@ -51,6 +51,14 @@ def test_a_native_handle_is_enough_when_nothing_is_nested(tmp_path):
     assert innermost(trace) == {handle: (address, "opencl") for handle, address in native.items()}
 
 
+def test_a_hidden_call_is_no_parent(tmp_path):
+    trace, _ = record_native(tmp_path / "t", "2026.1", URTRACE_FILTER="clCreateBuffer")
+    assert list(trace.calls["depth"]) == [0] * 4
+    assert trace.calls["parent"].isna().all()
+    inner = trace.handles.loc[trace.translations["inner"]]
+    assert set(trace.args("clCreateBuffer")["return"]) <= set(inner["name"])
+
+
 def test_two_releases_and_two_layers_of_one_function_share_a_table(tmp_path):
     record_native(tmp_path / "a", "2025.0", UR_ENABLE_LOADER_INTERCEPT="1")
     record_native(tmp_path / "b", "2026.1")

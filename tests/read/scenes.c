@@ -141,6 +141,7 @@ static void link_program(void) {
 
 static void ranges(void) {
   urtrace_end("never begun");
+  if (count) return;
   urtrace_begin("step");
   marker(1);
   urtrace_begin("step");

@@ -13,7 +13,7 @@ from urtrace.read.arrays import ALWAYS, NEVER, Array
 from urtrace.read.arrow import positions
 from urtrace.read.process import Process
 
-HARMLESS_LOSSES = {losses.COUNTERS[6]}  # a content that was not stored hides no release
+HARMLESS_LOSSES = {losses.UNSTORED, losses.UNTIMED}  # these hide no release
 
 
 def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:

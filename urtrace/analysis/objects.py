@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from urtrace.analysis.kernels import KernelNames
 from urtrace.analysis.lifetimes import Handles, Lifetimes, handle_keys
-from urtrace.analysis.mentions import HandleTypes, MentionFinder
+from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions
 from urtrace.analysis.nesting import Nest
 from urtrace.analysis.translations import Pairs, Translator
 from urtrace.read.arrays import NONE, Array, firsts, lookup
@@ -32,11 +32,15 @@ class FrameObjects:
     types: HandleTypes
     kernel_names: KernelNames
     handles: Handles
-    rows: Array  # with `found`: which row mentions which handle
-    found: Array
+    mentions: Mentions
+    found: Array  # the handle of each mention, or NONE
     kernels: Array  # the kernel that each row takes
     pairs: Pairs  # those first seen here
     retired: Array  # handles that nothing later can change
+
+    @property
+    def rows(self) -> Array:
+        return self.mentions.row
 
     @property
     def carried(self) -> int:
@@ -57,7 +61,7 @@ class FrameObjects:
         """Each row and handle, once, where the handle's inner one is known."""
         table = self.handles.table
         known = lookup(table["inner"], self.found) >= 0
-        both = np.sort(self.rows[known] * len(table) + self.found[known])
+        both = np.sort(self.mentions.row[known] * len(table) + self.found[known])
         return np.divmod(both[firsts(both)], max(1, len(table)))
 
 
@@ -103,6 +107,6 @@ class Objects:
         kernels = self._kernel_names.advance(frame, mentions, found, handles.table)
         retired = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)
         return FrameObjects(
-            frame, self._types, self._kernel_names, handles, mentions.row, found, kernels, pairs,
+            frame, self._types, self._kernel_names, handles, mentions, found, kernels, pairs,
             retired,
         )  # fmt: skip

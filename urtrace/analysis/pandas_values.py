@@ -37,7 +37,10 @@ MARKS = {"cut": Cut, "unreadable": Unreadable}
 
 def to_frame(table: pa.Table, nullable: tuple[str, ...] = ()) -> pd.DataFrame:
     """A column can hold nulls if it has any, or is named in `nullable`."""
-    columns = {name: to_series(table[name].chunks, name in nullable) for name in table.column_names}
+    columns = {
+        name: to_series(column.chunks or [pa.nulls(0, column.type)], name in nullable)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
     return pd.DataFrame(columns, copy=False)
 
 

@@ -120,6 +120,19 @@ class Frame:
         return self._spread(self._lanes, np.int32)
 
     @cached_property
+    def own_lane(self) -> Array:
+        """The lane's number within its process."""
+        return self._spread([piece.chunk.lane for piece in self._pieces], np.int64)
+
+    @cached_property
+    def index(self) -> Array:
+        """The record's index in its lane."""
+        positions = np.concatenate([np.empty(0, np.int64), *(p.positions for p in self._pieces)])
+        index = self._spread([piece.chunk.first % 2**62 for piece in self._pieces], np.int64)
+        index += positions if self._order is None else positions[self._order]
+        return index
+
+    @cached_property
     def heap(self) -> Heap:
         return Heap(self._heaps)
 

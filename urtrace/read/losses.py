@@ -5,6 +5,8 @@ from collections import Counter
 
 from urtrace.read.stream import Stream
 
+UNSTORED = "contents not stored"
+UNTIMED = "commands that could not be timed"
 COUNTERS = (
     "calls made while paused",
     "calls dropped: disk full",
@@ -12,8 +14,9 @@ COUNTERS = (
     "calls dropped: write error",
     "returns not written",
     "functions not hooked",
-    "contents not stored",
+    UNSTORED,
     "libraries not traced: XPTI did not load",
+    UNTIMED,
 )
 OTHER = "other losses"
 OVERWRITTEN = "calls overwritten by the flight recorder"
@@ -40,5 +43,8 @@ def count_losses(stream: Stream) -> dict[str, int]:
         if count := missing[process.name]:
             losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += count
     losses[UNDESCRIBED] = sum(stream.undescribed.values())
+    # That counter includes the commands that are in flight.
+    untimed = COUNTERS.index(UNTIMED)
+    losses[UNTIMED] -= sum(p.counters[untimed] for p in source.processes if p.running)
     losses[BAD_FILES] = len(source.bad_files)
     return {cause: min(count, 2**63 - 1) for cause, count in losses.items() if count}
