@@ -105,6 +105,7 @@ struct plan {
   u32 function_count, functions; /* then one that records raw words, and one to fill each table */
   u32 by_name;                   /* u16 functions, sorted */
   u32 table_count, tables;
+  u32 device_size, device; /* device/roles.h; empty for an API with no devices */
   u32 spec_size, spec;
 };
 

@@ -8,6 +8,7 @@ extern struct settings {
   char output[PATH_LIMIT]; /* absolute, so that chdir does not move the trace */
   char home[PATH_LIMIT];   /* the collector's own directory */
   u64 last, max_size;      /* 0 if not set */
+  bool no_device_timing;
   bool paused, hip_tables, eager;
 } settings;
 

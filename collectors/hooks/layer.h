@@ -14,6 +14,8 @@ enum hook_mode {
 struct library {
   uintptr_t start, size; /* a size of 0 once it is unloaded */
   bool is_runtime;
+  unsigned loads; /* tells a library from one that was at the same address before */
+  const struct link_map *map;
 };
 
 struct api {

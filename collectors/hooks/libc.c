@@ -9,11 +9,16 @@
 #include "settings.h"
 
 static char *(*their_getenv)(const char *);
+static int (*their_atexit)(void (*)(void *), void *, void *);
 static void (*their_exit)(int);
 static int (*their_dladdr1)(const void *, Dl_info *, void **, int);
 
 const char *application_getenv(const char *name) {
   return their_getenv ? their_getenv(name) : getenv(name);
+}
+
+void application_at_exit(void (*handler)(void *)) {
+  if (their_atexit) their_atexit(handler, NULL, NULL);
 }
 
 const char *bridge_path(void) {
@@ -63,6 +68,7 @@ void libc_opened(const struct object *object) {
   const ElfW(Sym) *getenv_symbol = is_libc ? object_definition(object, "getenv") : NULL;
   if (their_getenv || !getenv_symbol) return;
   their_getenv = object_address(object, getenv_symbol);
+  their_atexit = object_address(object, object_definition(object, "__cxa_atexit"));
   ElfW(Sym) *exit_symbol = object_definition(object, "_exit");
   their_exit = object_address(object, exit_symbol);
   object_redirect(object, exit_symbol, exit_tidily);

@@ -7,4 +7,5 @@
 
 void libc_opened(const struct object *object);
 const char *application_getenv(const char *name);
+void application_at_exit(void (*handler)(void *));
 const char *bridge_path(void);

@@ -24,7 +24,8 @@ static const struct library *add_library(const struct layer *layer, const struct
   if (slot == LENGTH(api->libraries)) return NULL;
   struct span extent = object_extent(object);
   api->libraries[slot] =
-      (struct library){(uintptr_t)extent.start, extent.size, is_runtime(layer->plan, object)};
+      (struct library){(uintptr_t)extent.start, extent.size, is_runtime(layer->plan, object),
+                       api->libraries[slot].loads + 1, object->map};
   __atomic_store_n(&api->library_count, greatest(api->library_count, slot + 1), __ATOMIC_RELEASE);
   return &api->libraries[slot];
 }

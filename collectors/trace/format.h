@@ -15,6 +15,7 @@ enum loss {
   LOSS_HOOK,
   LOSS_CONTENT,
   LOSS_XPTI,
+  LOSS_UNTIMED,
   LOSS_KINDS = 16,
 };
 

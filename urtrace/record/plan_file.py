@@ -5,13 +5,14 @@ import struct
 from collections.abc import Iterable
 
 from urtrace.record import plan_ops
+from urtrace.record.plan_device import device_plan
 from urtrace.record.plan_function import FunctionPlan, PartPlan, plan_function, plan_table_filler
 from urtrace.record.plan_ops import Cases, ChainCases, Op, Operand, Ops, RecordOps
 from urtrace.spec import codec, layout, model
 from urtrace.spec.model import Function, Spec
 
 MAGIC = b"urtplan1"
-HEADER = struct.Struct("<8s16I")
+HEADER = struct.Struct("<8s18I")
 OP = struct.Struct("<BBHHH4I" + "HBB" * 2 + "Q")
 CASE = struct.Struct("<QII")
 COPY_LIMIT = 29
@@ -61,7 +62,7 @@ class _Writer:
             )
             for name, slots in spec.tables.items()
         )
-        encoded = codec.encode(spec)
+        encoded, device = codec.encode(spec), device_plan(spec, 1 + len(spec.tables))
         fields = (
             library.stable | library.wraps_handles << 1,
             *(self.strings(text) for text in (spec.api, library.anchor, library.marker)),
@@ -74,6 +75,8 @@ class _Writer:
             self.shorts(index[name] for name in sorted(index)),
             len(spec.tables),
             self.place(tables),
+            len(device),
+            self.place(device),
             len(encoded),
             self.place(encoded),
         )

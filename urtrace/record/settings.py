@@ -23,6 +23,7 @@ class Settings(NamedTuple):
     max_size: str | None = None
     paused: bool = False
     hip_tables: bool = False
+    no_device_timing: bool = False
 
     @classmethod
     def from_options(cls, options: argparse.Namespace) -> "Settings":
@@ -64,7 +65,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     def switch(field: str, meaning: str) -> None:
         parser.add_argument(
             f"--{field.replace('_', '-')}",
-            action=argparse.BooleanOptionalAction,
+            action="store_true" if field.startswith("no_") else argparse.BooleanOptionalAction,
             default=os.environ.get(_variable(field), "") not in ("", "0"),
             help=f"{meaning} [{_variable(field)}=1]",
         )
@@ -74,6 +75,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     text("filter", "REGEX", "record only functions whose whole name matches (POSIX extended)")
     text("last", "SIZE", "keep only the newest SIZE of calls, such as 500M")
     text("max_size", "SIZE", "stop recording after SIZE of calls, and count the rest")
+    switch("no_device_timing", "record host calls only")
     switch("paused", "record nothing until `urtrace resume`")
     switch("hip_tables", "also hook HIP's dispatch tables, which displaces rocprofiler")
 

@@ -6,6 +6,10 @@ from urtrace.spec.resolve import Resolved, resolve
 APIS = ("opencl", "ur", "hip")
 
 _NAME = model.Parameter("name", model.Pointer(model.Char(), limits=(), stride=1))
+_COMMAND = tuple(
+    model.Parameter(name, model.Int({"lane": 4, "outcome": 1}.get(name, 8)))
+    for name in ("index", "clock", "queued", "start", "end", "lane", "outcome")
+)
 MARKS = model.Spec(
     api="urtrace",
     release="1",
@@ -13,6 +17,7 @@ MARKS = model.Spec(
     functions=(
         model.Function("urtrace_range_begin", (_NAME,)),
         model.Function("urtrace_range_end", (_NAME,)),
+        model.Function("urtrace_command", _COMMAND),
     ),
 )
 
