@@ -76,7 +76,8 @@ def threads(lttng, count, rounds):
     heading("Added CPU time of clSetKernelArg by the number of threads, in ns")
     pocl = runtimes.pocl()
     for number in (1, 2, 8, 64):
-        each = count // min(number, 8)
+        # More would not fit LTTng's buffers, and it discards behind a thread that is preempted.
+        each = count // 2 // number
         command = [workload("cl_threads", *pocl.flags), number, each]
         against_lttng(f"{number} thread(s)", command, pocl.env, number * each, lttng, rounds)
 

@@ -21,7 +21,7 @@ def test_help_lists_every_subcommand_and_imports_nothing_heavy():
 
 @pytest.mark.parametrize("words", [[], *([name] for name in COMMANDS)])
 def test_every_option_is_in_the_manual(words):
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     options = set(re.findall(r"(?<=\s)--[a-z-]+", urtrace(*words, "--help").stdout))
     assert "--help" in options
     assert {o for o in options if o not in manual and o.replace("no-", "") not in manual} == set()
