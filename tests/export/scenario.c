@@ -78,6 +78,10 @@ int main(int argc, char **argv) {
   clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
   context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   if (!strcmp(mode, "compute")) compute();
+  if (!strcmp(mode, "quit")) {
+    compute();
+    _exit(0);
+  }
   if (!strcmp(mode, "spin")) { /* in two threads of each of two processes */
     void *count = (void *)atol(argv[2]);
     pid_t child = fork();

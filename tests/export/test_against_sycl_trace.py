@@ -90,7 +90,7 @@ def test_every_call_and_value_agrees(runtime, tmp_path):
     trace, output = record_heat(runtime(), tmp_path / "trace")
     printed = re.findall("<--- (.*?;)$", output, re.MULTILINE)
     calls = [c for c in json_calls(trace) if c["api"] == "ur"]
-    calls = [c for c in calls if not NOT_PRINTED.fullmatch(c["function"]) and c["depth"] == 0]
+    calls = [c for c in calls if not NOT_PRINTED.fullmatch(c["function"])]
     patterns, by_thread = Patterns(trace), defaultdict(list)
     for call in calls:
         by_thread[call["tid"]].append(patterns.call(call))

@@ -78,6 +78,17 @@ def test_calls_show_while_the_command_runs(scenario):
     assert process.returncode == 0
 
 
+def test_a_call_that_the_command_died_in_is_named(scenario):
+    command = [URTRACE, "--print-begin", scenario, "hang"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    env = environment_for(runtimes.pocl().env)
+    with subprocess.Popen(command, env=env, text=True, **pipes) as process:
+        next(line for line in process.stderr if "clWait" in line)
+        process.terminate()
+        assert process.stderr.read() == "urtrace: clWaitForEvents had not returned\n"
+    assert process.returncode == -signal.SIGTERM
+
+
 def test_an_adapter_is_found_and_loaded_alone(tmp_path):
     runtime = runtimes.ur("2026.1")
     program = compile_c(ROOT / "benchmarks/workloads/ur_calls.c", *runtime.flags)

@@ -1,5 +1,7 @@
 """The column-wise encoder against opentelemetry-proto's own messages."""
 
+from unittest import mock
+
 import numpy as np
 import pyarrow as pa
 from hypothesis import given, settings
@@ -47,8 +49,10 @@ def expected(row):
 
 
 @settings(max_examples=60, deadline=None)
-@given(st.lists(ROW, min_size=1, max_size=14), st.sampled_from([1, 1, 40]))
-def test_spans_decode_to_what_was_encoded(distinct, times):
+@given(
+    st.lists(ROW, min_size=1, max_size=14), st.sampled_from([1, 1, 200]), st.sampled_from([0, 32])
+)
+def test_spans_decode_to_what_was_encoded(distinct, times, few):
     rows = distinct * times  # with many rows to a value, pieces are folded together
 
     def column(key, kind=BYTES):
@@ -64,7 +68,8 @@ def test_spans_decode_to_what_was_encoded(distinct, times):
         [Link(column("trace"), words("link"))],
     )  # fmt: skip
     resource = {"service.name": "é", "process.pid": 300}
-    blocks = [data_of(block) for block in protobuf.encode(spans)]
+    with mock.patch.object(protobuf, "_FEW", few):
+        blocks = [data_of(block) for block in protobuf.encode(spans)]
     request = protobuf.encode_request({protobuf.encode_resource(resource): blocks})
     [decoded] = ExportTraceServiceRequest.FromString(request).resource_spans
     assert attributes(decoded.resource) == resource

@@ -23,4 +23,4 @@ class Labels:
             c.dictionary.take(at).to_pylist() for c, at in zip(columns, positions, strict=True)
         ]
         labels = [self.names.setdefault(key, len(self.names)) for key in zip(*names, strict=True)]
-        return np.array(labels, np.int64)[distinct.indices.to_numpy()]
+        return np.take(np.array(labels, np.int64), np.asarray(distinct.indices))

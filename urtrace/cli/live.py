@@ -103,14 +103,14 @@ def _follow(
     )
     try:
         with file:
-            losses = printer.write(batches(trace, follow=True, until=until), file)
+            remarks = printer.write(batches(trace, follow=True, until=until), file)
     except BrokenPipeError:
         return
     except (UrtraceError, OSError) as error:
         complain(f"stopped printing calls: {error}")
         return
-    for cause, count in losses.items():
-        complain(f"lost: {cause}: {count}")
+    for remark in remarks:
+        complain(remark)
 
 
 def _open(options: argparse.Namespace) -> BinaryIO:

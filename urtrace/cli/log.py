@@ -19,7 +19,7 @@ def run(options: argparse.Namespace) -> int:
     from urtrace.export.log import TextLog
 
     log = JsonLog() if options.json else TextLog()
-    for batch in batches(options.trace, size=1 << 17, follow=options.follow):
+    for batch in batches(options.trace, follow=options.follow):
         for block in log.blocks(batch):
             sys.stdout.buffer.write(data_of(block))
         sys.stdout.flush()

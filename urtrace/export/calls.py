@@ -8,19 +8,8 @@ import pyarrow.compute as pc
 
 from urtrace.analysis.batch import Batch, Group
 from urtrace.export import scalars
-from urtrace.export.columns import (
-    BYTES,
-    Coded,
-    Integers,
-    Piece,
-    coded,
-    interleave,
-    join,
-    join_lists,
-    numbers,
-    present,
-    scatter,
-)
+from urtrace.export.columns import BYTES, Coded, Integers, coded, numbers, present, scatter
+from urtrace.export.rows import Piece, interleave, join, join_lists
 from urtrace.read.arrays import NONE, find
 from urtrace.read.signatures import Signature
 from urtrace.spec.model import Callback
@@ -41,9 +30,9 @@ def arguments(group: Group, *directions: bytes) -> tuple[list[str], list[pa.Chun
     return chosen.column_names, chosen.columns
 
 
-def kernel_names(group: Group) -> pa.ChunkedArray | None:
+def kernel_names(group: Group) -> Coded | None:
     names, columns = arguments(group, b"derived")
-    return dict(zip(names, columns, strict=True)).get("kernel_name")
+    return coded(columns[names.index("kernel_name")]) if "kernel_name" in names else None
 
 
 def translation_text(batch: Batch) -> Coded:

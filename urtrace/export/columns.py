@@ -1,10 +1,9 @@
-"""Rows of bytes, assembled from columns with no loop over rows.
+"""Columns that store each distinct value once, so that each is formatted once.
 
-Most columns of a trace hold few distinct values. So each distinct value is formatted once, and a
-row's pieces are copied once, when the whole row is put together.
+Most columns of a trace hold few distinct values.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,10 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from urtrace.read.arrow import arrow
+
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 BYTES = pa.large_binary()
-_BLOCK = 8192  # rows put together at a time, so that they are still in the cache when written
+_SAMPLE = 512
 
 
 class Coded(NamedTuple):
@@ -32,6 +33,8 @@ class Coded(NamedTuple):
 
     def select(self, rows: Integers) -> "Coded":
         """As `take`, and without the values that those rows do not have."""
+        if len(self.values) == 1:
+            return Coded(self.values, self.codes[: len(rows)])
         return coded(self.codes[rows]).map(self.values.take)
 
     def plain(self) -> pa.Array:
@@ -50,20 +53,36 @@ class Coded(NamedTuple):
         """The column with nulls in the other rows."""
         if keep.all():
             return self
+        if not keep.any():
+            return constant(None, len(keep), self.values.type)
         values = pa.concat_arrays([self.values, pa.nulls(1, self.values.type)])
         return Coded(values, np.where(keep, self.codes, len(self.values)))
 
 
-Piece: TypeAlias = Coded | str | bytes
-
-
 def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
     """The distinct values of a column. Null is one of them."""
-    array = pa.array(column) if isinstance(column, np.ndarray) else flat(column)
+    array = arrow(column) if isinstance(column, np.ndarray) else flat(column)
     if pa.types.is_dictionary(array.type):
         return coded(array.indices).map(array.dictionary.take)
+    if len(array) and _is_constant(array):
+        return Coded(array[:1], np.zeros(len(array), np.int32))
     encoded = array.dictionary_encode(null_encoding="encode")
     return Coded(encoded.dictionary, encoded.indices.to_numpy())
+
+
+def coded_if_repeating(array: pa.Array) -> Coded:
+    """Looking for repeats costs more than it saves in a column of counters or new handles."""
+    if len(array) < 4 * _SAMPLE or len(coded(array[:_SAMPLE]).values) < _SAMPLE * 3 // 4:
+        return coded(array)
+    return as_is(array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
+
+
+def _is_constant(array: pa.Array) -> bool:
+    """Most columns of one function's calls are, and this costs far less than hashing."""
+    if array.null_count or not pa.types.is_integer(array.type):
+        return bool(array.null_count == len(array))
+    values = array.to_numpy()
+    return bool(values[0] == values[-1] and (values == values[0]).all())
 
 
 def as_is(values: pa.Array) -> Coded:
@@ -121,10 +140,6 @@ def data_of(array: pa.Array) -> memoryview:
     return memoryview(array.buffers()[2])[offsets[0] : offsets[-1]]
 
 
-def lengths(column: Coded) -> Integers:
-    return numbers(pc.binary_length(column.values)).take(column.codes)
-
-
 def scatter(
     parts: Iterable[tuple[Integers | Mask, Coded]], rows: int, kind: pa.DataType = BYTES
 ) -> Coded:
@@ -135,72 +150,3 @@ def scatter(
         values.append(part.values)
         first += len(part.values)
     return Coded(pa.concat_arrays(values), codes)
-
-
-def join_lists(items: Coded, offsets: Integers, separator: str) -> Coded:
-    """Row i joins the items from `offsets[i]` up to `offsets[i + 1]`."""
-    lists = pa.LargeListArray.from_arrays(pa.array(offsets, pa.int64()), items.plain())
-    return coded(pc.binary_join(lists, literal(separator)))
-
-
-def join(pieces: Sequence[Piece], rows: int) -> Coded:
-    """Each row's pieces, one after another. A null piece is left out."""
-    folded = _fold(pieces, rows)
-    if len(folded) == 1:
-        return folded[0].or_else("")
-    return as_is(next(_gather(folded, rows, max(rows, 1))))
-
-
-def join_in_blocks(pieces: Sequence[Piece], rows: int) -> Iterator[pa.Array]:
-    """As `join`, a few thousand rows at a time."""
-    return _gather(_fold(pieces, rows), rows, _BLOCK)
-
-
-def interleave(parts: Sequence[tuple[Integers, Coded]]) -> Iterator[pa.Array]:
-    """The rows of several columns in blocks, in the order of the times that come with them."""
-    order = np.argsort(np.concatenate([times for times, _ in parts]), kind="stable")
-    ends = np.cumsum([len(times) for times, _ in parts])
-    places = np.split(np.arange(len(order)), ends[:-1])
-    merged = scatter(zip(places, (column for _, column in parts), strict=True), len(order))
-    return join_in_blocks([merged.take(order)], len(order))
-
-
-def _fold(pieces: Sequence[Piece], rows: int) -> list[Coded]:
-    """Makes one piece of neighbours that have far fewer pairs of values than there are rows."""
-    folded: list[Coded] = []
-    text = b""  # what every row has next
-    for piece in pieces:
-        if not isinstance(piece, Coded):
-            text += piece.encode() if isinstance(piece, str) else piece
-        elif len(piece.values) == 1:
-            text += piece.values[0].as_py() or b""
-        else:
-            if text:
-                _append(folded, constant(text, rows))
-            _append(folded, piece)
-            text = b""
-    if text or not folded:
-        _append(folded, constant(text, rows))
-    return folded
-
-
-def _append(folded: list[Coded], right: Coded) -> None:
-    width = len(right.values)
-    if not folded or not 0 < len(folded[-1].values) * width <= len(right.codes) // 32:
-        folded.append(right)
-        return
-    left, right = folded.pop().or_else(""), right.or_else("")
-    first, second = np.divmod(np.arange(len(left.values) * width), width)
-    pairs = glue(left.values.take(first), right.values.take(second))
-    folded.append(Coded(pairs, left.codes * width + right.codes))
-
-
-def _gather(pieces: list[Coded], rows: int, block: int) -> Iterator[pa.Array]:
-    values = pa.concat_arrays([piece.values for piece in pieces])
-    firsts = np.cumsum([0, *(len(piece.values) for piece in pieces)])
-    for start in range(0, max(rows, 1), block):
-        order = np.empty((min(block, rows - start), len(pieces)), np.int32)
-        for position, piece in enumerate(pieces):
-            order[:, position] = piece.codes[start : start + block] + firsts[position]
-        taken = values.take(order.reshape(-1))
-        yield from_buffer(taken.buffers()[2], offsets_of(taken)[:: len(pieces)])

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from urtrace.analysis.batch import Batch, Group
-from urtrace.export import calls
-from urtrace.export.columns import Piece, join_in_blocks
+from urtrace.export import calls, scalars
+from urtrace.export.rows import Piece, join_in_blocks
 from urtrace.export.values import Json
 from urtrace.read.values import ADDRESS
 
@@ -47,5 +47,5 @@ class JsonLog:
 def _describe(group: Group) -> list[Piece]:
     pieces = [',"args":{', *_JSON.fields(*calls.arguments(group, calls.INPUT, calls.OUTPUT)), "}"]
     if (kernels := calls.kernel_names(group)) is not None:
-        pieces.append(_JSON.render(kernels).between(',"kernel_name":'))
+        pieces.append(kernels.map(scalars.quoted).between(',"kernel_name":'))
     return pieces

@@ -16,15 +16,13 @@ from urtrace.export.columns import (
     Coded,
     Integers,
     Mask,
-    Piece,
     coded,
     data_of,
     glue,
-    interleave,
-    join,
     numbers,
     present,
 )
+from urtrace.export.rows import Piece, interleave, join
 from urtrace.export.values import Text
 
 _JSON_START = b'{\n "traceEvents": [\n'
@@ -48,15 +46,22 @@ class Printer:
     profiling: bool
     time_unit: str
 
-    def write(self, batches: Iterable[Batch], file: BinaryIO) -> dict[str, int]:
-        """Returns the trace's losses."""
+    def write(self, batches: Iterable[Batch], file: BinaryIO) -> list[str]:
+        """Returns a remark on each thing that the lines do not show."""
+        running: dict[int, str] = {}
         file.write(_JSON_START if self.json else b"")
         for batch in batches:
             file.writelines(data_of(block) for block in self._blocks(batch))
             file.flush()
+            table = batch.calls.select(["id", "function"])
+            for returned in table.filter(batch.again)["id"].to_pylist():
+                running.pop(returned, None)
+            unfinished = self._shown(batch) & ~present(batch.calls["duration_ns"])
+            running.update(zip(*table.filter(unfinished).to_pydict().values(), strict=True))
         file.write(_JSON_END if self.json else b"")
         file.flush()
-        return batch.losses
+        lost = [f"lost: {cause}: {count}" for cause, count in batch.losses.items()]
+        return [f"{name} had not returned" for name in running.values()] + lost
 
     def _blocks(self, batch: Batch) -> Iterator[pa.Array]:
         table, shown = batch.calls, self._shown(batch)

@@ -7,19 +7,8 @@ import pyarrow as pa
 
 from urtrace.analysis.batch import Batch, Group
 from urtrace.export import calls, scalars
-from urtrace.export.columns import (
-    BYTES,
-    Coded,
-    Integers,
-    Piece,
-    coded,
-    glue,
-    join,
-    join_in_blocks,
-    numbers,
-    present,
-    scatter,
-)
+from urtrace.export.columns import BYTES, Coded, Integers, coded, glue, numbers, present, scatter
+from urtrace.export.rows import Piece, join, join_in_blocks
 from urtrace.export.values import Text
 from urtrace.read.process import Process
 
@@ -104,7 +93,7 @@ def _describe(batch: Batch, group: Group) -> list[Piece]:
     if not present(rows["duration_ns"]).all():
         pieces.append(calls.fate(batch, rows).between(" -> "))
     if function.enqueues and (kernels := calls.kernel_names(group)) is not None:
-        pieces.append(_TEXT.render(kernels).between("  kernel "))
+        pieces.append(kernels.map(scalars.quoted).between("  kernel "))
     return pieces
 
 

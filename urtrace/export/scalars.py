@@ -22,6 +22,7 @@ from urtrace.export.columns import (
 _UNSAFE = "\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE_BARE = re.compile(f"[{_UNSAFE}]")
 _UNSAFE_QUOTED = re.compile(f'[{_UNSAFE}"\\\\]')
+_PLAIN = bytes(byte for byte in range(0x7F) if not _UNSAFE_QUOTED.match(chr(byte)))
 UNITS = ("ns", "us", "ms", "s")
 
 
@@ -84,7 +85,8 @@ def _escape(character: str) -> str:
 
 
 def _escape_all(values: pa.Array, unsafe: re.Pattern[str]) -> pa.Array:
-    found = set(unsafe.findall(str(data_of(values), "utf-8", "replace")))
+    suspects = bytes(data_of(values)).translate(None, _PLAIN)
+    found = set(unsafe.findall(suspects.decode(errors="replace")))
     for character in sorted(found, key=lambda c: c != "\\"):  # escapes bring backslashes
         values = pc.replace_substring(values, character, _escape(character))
     return values

@@ -10,9 +10,10 @@ import numpy as np
 
 from urtrace.analysis.overview import Overview, batches_with, overview
 from urtrace.export import scalars
-from urtrace.export.columns import Coded, join
+from urtrace.export.columns import Coded
 from urtrace.export.json_log import JsonLog
 from urtrace.export.log import TextLog, origin_of, seconds
+from urtrace.export.rows import join
 from urtrace.read.arrays import Array
 from urtrace.read.source import Source
 

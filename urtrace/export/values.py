@@ -13,16 +13,15 @@ from urtrace.export.columns import (
     Coded,
     Integers,
     Mask,
-    Piece,
     coded,
+    coded_if_repeating,
     flat,
     glue,
-    join,
-    join_lists,
     numbers,
     present,
     scatter,
 )
+from urtrace.export.rows import Piece, join, join_lists
 from urtrace.read.contents import Contents
 from urtrace.read.values import ADDRESS, is_content
 
@@ -42,7 +41,7 @@ class Text:
         array = flat(column)
         kind = array.type
         if kind == ADDRESS:
-            return coded(array.storage).map(scalars.address).map(self.word)
+            return coded_if_repeating(array.storage).map(scalars.address).map(self.word)
         if pa.types.is_union(kind):
             parts = [(rows, self.member(name, values)) for name, rows, values in members(array)]
             return scatter(parts, len(array))
@@ -54,7 +53,10 @@ class Text:
             return self._properties(array)
         if pa.types.is_nested(kind):
             return self._list(array)
-        return coded(array).map(self.name if pa.types.is_dictionary(kind) else self._scalar)
+        if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+            return self.binary(array)
+        convert = self.name if pa.types.is_dictionary(kind) else self._scalar
+        return coded_if_repeating(array).map(convert)
 
     def member(self, name: str, values: pa.Array) -> Coded:
         text = self.render(values)
@@ -86,8 +88,8 @@ class Text:
     def word(self, words: pa.Array) -> pa.Array:
         return words
 
-    def binary(self, values: pa.Array) -> pa.Array:
-        return glue("<", scalars.hex_digits(values), ">")
+    def binary(self, array: pa.Array) -> Coded:
+        return coded_if_repeating(array).map(scalars.hex_digits).between("<", ">")
 
     def real(self, values: pa.Array) -> pa.Array:
         return scalars.decimal(values)
@@ -98,8 +100,6 @@ class Text:
     def _scalar(self, values: pa.Array) -> pa.Array:
         if pa.types.is_string(values.type) or pa.types.is_large_string(values.type):
             return scalars.quoted(values)
-        if is_binary(values.type):
-            return self.binary(values)
         if pa.types.is_floating(values.type):
             return self.real(values)
         return scalars.decimal(values)
@@ -135,8 +135,8 @@ class Json(Text):
     def word(self, words: pa.Array) -> pa.Array:
         return glue('"', words, '"')
 
-    def binary(self, values: pa.Array) -> pa.Array:
-        return self.word(scalars.hex_digits(values))
+    def binary(self, array: pa.Array) -> Coded:
+        return coded_if_repeating(array).map(scalars.hex_digits).map(self.word)
 
     def real(self, values: pa.Array) -> pa.Array:
         text = scalars.decimal(values)
@@ -153,10 +153,10 @@ class Outbound(Text):
     data: bool = False
     sources: Contents | None = None
 
-    def binary(self, values: pa.Array) -> pa.Array:
+    def binary(self, array: pa.Array) -> Coded:
         if self.data:
-            return super().binary(values)
-        return glue("<", scalars.decimal(pc.binary_length(values)), " bytes>")
+            return super().binary(array)
+        return coded(pc.binary_length(array)).map(scalars.decimal).between("<", " bytes>")
 
     def content(self, array: pa.Array) -> Coded:
         described = super().content(array)
@@ -168,10 +168,6 @@ class Outbound(Text):
         texts = [h and _source(self.sources, h) for h in hashes.values.to_pylist()]
         pieces = [described, Coded(pa.array(texts, BYTES), hashes.codes)]
         return join(pieces, len(array)).only(present(array))
-
-
-def is_binary(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
 def members(union: pa.Array) -> list[tuple[str, Mask, pa.Array]]:

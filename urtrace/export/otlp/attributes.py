@@ -19,7 +19,7 @@ def of_arguments(group: Group, style: Text) -> Iterator[Attribute]:
         if column.null_count < len(column):
             yield from ((f"urtrace.arg.{name}", part) for part in _by_type(flat(column), style))
     if (kernels := calls.kernel_names(group)) is not None:
-        yield "urtrace.kernel.name", coded(kernels)
+        yield "urtrace.kernel.name", kernels
 
 
 def _by_type(array: pa.Array, style: Text) -> Iterator[Coded]:
@@ -34,8 +34,10 @@ def _by_type(array: pa.Array, style: Text) -> Iterator[Coded]:
         # OTLP's integers are signed, and SIZE_MAX is a common argument.
         column = coded(array)
         fits = pc.less_equal(column.values, _LARGEST)
-        yield column.map(lambda values: pc.if_else(fits, values, None))
-        if fits.false_count:
+        if not fits.false_count:
+            yield column
+        else:
+            yield column.map(lambda values: pc.if_else(fits, values, None))
             yield column.map(lambda values: pc.if_else(fits, None, scalars.decimal(values)))
     elif pa.types.is_primitive(kind) or pa.types.is_string(kind):
         yield coded(array)

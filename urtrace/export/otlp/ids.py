@@ -30,9 +30,8 @@ class Ids:
 
     def spans(self, kind: Kind, process: Integers, number: Integers) -> SpanIds:
         """Distinct within a process, since each step can be undone. None for a negative number."""
-        ids = (number.astype(np.uint64) * np.uint64(len(Kind)) + np.uint64(kind)) ^ self._seeds[
-            process
-        ]
+        ids: SpanIds = (number.astype(np.int64) * len(Kind) + kind).view(np.uint64)
+        ids ^= self._seeds.take(process)
         ids *= np.uint64(0x9E3779B97F4A7C15)
         ids ^= ids >> np.uint64(32)
         ids[number < 0] = 0

@@ -4,7 +4,7 @@ The field numbers are those of opentelemetry/proto/trace/v1/trace.proto and comm
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 
-from urtrace.export import columns
-from urtrace.export.columns import BYTES, Coded, coded, from_rows, glue, numbers
-from urtrace.export.otlp.model import Link, Spans
+from urtrace.export.columns import BYTES, as_is, coded, from_buffer, from_rows, glue, numbers
+from urtrace.export.otlp.model import Link, SpanIds, Spans
+from urtrace.export.rows import Piece, join_with_sizes
 
 _VARINT, _FIXED64, _BYTES = 0, 1, 2
 _RESOURCE_SPANS, _RESOURCE, _RESOURCE_ATTRIBUTES, _SCOPE_SPANS, _SCOPE, _SPANS = 1, 1, 1, 2, 1, 2
@@ -25,29 +25,32 @@ _KEY, _VALUE = 1, 2
 _STRING, _BOOL, _INT, _DOUBLE = 1, 2, 3, 4
 _STATUS_MESSAGE, _STATUS_CODE = 2, 3
 _KIND_INTERNAL, _CODE_ERROR = 1, 2
+_FEW = 32  # values, for which a loop costs less than Arrow's operations
 
 
 def encode(spans: Spans) -> Iterator[pa.Array]:
     """Each span as an entry of ScopeSpans.spans, in blocks of rows."""
-    rows = len(spans.span_id)
-    fixed = _packed(
-        (_tag(_SPAN_ID, _BYTES) + b"\x08", spans.span_id.astype(">u8")),
-        (_tag(_START, _FIXED64), spans.start_ns.astype("<u8")),
-        (_tag(_END, _FIXED64), spans.end_ns.astype("<u8")),
-    )
-    parents = _packed((_tag(_PARENT_ID, _BYTES) + b"\x08", spans.parent_id.astype(">u8")))
     body = [
-        columns.constant(_tag(_KIND, _VARINT) + _varint(_KIND_INTERNAL), rows),
         spans.trace_id.map(partial(_fields, _TRACE_ID)),
         spans.name.map(partial(_fields, _NAME)),
         spans.error.map(_statuses),
         *(column.map(partial(_attributes, _ATTRIBUTES, key)) for key, column in spans.attributes),
-        *(columns.as_is(_links(link)) for link in spans.links),
+        *(as_is(_links(link)) for link in spans.links),
     ]
     body.sort(key=lambda piece: len(piece.values))  # so that the short tables fold into one
-    body += [columns.as_is(fixed), columns.as_is(parents).only(spans.parent_id != 0)]
-    sizes = coded(np.sum([columns.lengths(piece) for piece in body], axis=0))
-    return columns.join_in_blocks([_prefixes(sizes, partial(_head, _SPANS)), *body], rows)
+    fixed = [
+        _span_ids(_SPAN_ID, spans.span_id),
+        (_tag(_START, _FIXED64), spans.start_ns.astype("<u8")),
+        (_tag(_END, _FIXED64), spans.end_ns.astype("<u8")),
+    ]
+    parents = _span_ids(_PARENT_ID, spans.parent_id)
+    if spans.parent_id.all():
+        fixed.append(parents)
+    else:
+        body.append(as_is(_packed(parents)).only(spans.parent_id != 0))
+    kind = _tag(_KIND, _VARINT) + _varint(_KIND_INTERNAL)
+    pieces: list[Piece] = [kind, *body, as_is(_packed(*fixed))]
+    return join_with_sizes(pieces, len(spans.span_id), partial(_each, partial(_head, _SPANS)))
 
 
 def encode_resource(attributes: Mapping[str, Any]) -> bytes:
@@ -69,50 +72,63 @@ def encode_request(spans: Mapping[bytes, list[memoryview]]) -> bytes:
 def _attributes(number: int, key: str, values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_boolean(kind) or pa.types.is_integer(kind):
-        member = _BOOL if pa.types.is_boolean(kind) else _INT
         payloads = _varints(numbers(values.cast(pa.int64())).view(np.uint64))
-        start = partial(_only_tag, member, _VARINT)
+        tag = _tag(_BOOL if pa.types.is_boolean(kind) else _INT, _VARINT)
     elif pa.types.is_floating(kind):
-        payloads = from_rows(numbers(values).astype("<f8"))
-        start = partial(_only_tag, _DOUBLE, _FIXED64)
+        payloads, tag = from_rows(numbers(values).astype("<f8")), _tag(_DOUBLE, _FIXED64)
     else:
-        payloads, start = values.cast(BYTES), partial(_head, _STRING)
-
-    def prefix(size: int) -> bytes:
-        value = start(size)
-        pair = _field(_KEY, key.encode()) + _head(_VALUE, len(value) + size) + value
-        return _head(number, len(pair) + size) + pair
-
-    if values.null_count:
+        payloads, tag = values, b""
+    if tag and values.null_count:
         payloads = pc.if_else(values.is_valid(), payloads, None)
-    return _prefixed(payloads, prefix)
+    return _prefixed(payloads, partial(_attribute_prefix, number, key, tag))
+
+
+@lru_cache(1 << 16)
+def _attribute_prefix(number: int, key: str, tag: bytes, size: int) -> bytes:
+    """All of a KeyValue but its last `size` bytes, which are a string unless there is a tag."""
+    value = tag or _head(_STRING, size)
+    pair = _field(_KEY, key.encode()) + _head(_VALUE, len(value) + size) + value
+    return _head(number, len(pair) + size) + pair
 
 
 def _statuses(messages: pa.Array) -> pa.Array:
     code = _tag(_STATUS_CODE, _VARINT) + _varint(_CODE_ERROR)
-    return _fields(_STATUS, glue(_fields(_STATUS_MESSAGE, messages), code))
+
+    def prefix(size: int) -> bytes:
+        status = code + _head(_STATUS_MESSAGE, size)
+        return _head(_STATUS, len(status) + size) + status
+
+    return _prefixed(messages, prefix)
 
 
 def _links(link: Link) -> pa.Array:
-    target = _packed((_tag(_SPAN_ID, _BYTES) + b"\x08", link.span_id.astype(">u8")))
+    target = _packed(_span_ids(_SPAN_ID, link.span_id))
     links = _fields(_LINKS, glue(_fields(_TRACE_ID, link.trace_id.plain()), target))
     return pc.if_else(link.span_id != 0, links, None)
 
 
+def _span_ids(number: int, ids: SpanIds) -> tuple[bytes, NDArray[Any]]:
+    return _head(number, ids.itemsize), ids.astype(">u8")
+
+
 def _fields(number: int, payloads: pa.Array) -> pa.Array:
-    return _prefixed(payloads.cast(BYTES), partial(_head, number))
+    return _prefixed(payloads, partial(_head, number))
 
 
 def _prefixed(payloads: pa.Array, prefix: Callable[[int], bytes]) -> pa.Array:
-    if len(payloads) <= 8:  # Arrow's cost per operation would be most of the work
-        return pa.array(
-            [p if p is None else prefix(len(p)) + p for p in payloads.to_pylist()], BYTES
-        )
-    return glue(_prefixes(coded(pc.binary_length(payloads)), prefix).plain(), payloads)
+    """Each payload after what `prefix` makes of its size."""
+    payloads = payloads if payloads.type == BYTES else payloads.cast(BYTES)
+    if len(payloads) <= _FEW:
+        few = [p if p is None else prefix(len(p)) + p for p in payloads.to_pylist()]
+        return pa.array(few, BYTES)
+    prefixes = coded(pc.binary_length(payloads)).map(partial(_each, prefix))
+    return glue(
+        prefixes.values[0].as_py() if len(prefixes.values) == 1 else prefixes.plain(), payloads
+    )
 
 
-def _prefixes(sizes: Coded, prefix: Callable[[int], bytes]) -> Coded:
-    return Coded(pa.array([prefix(n or 0) for n in sizes.values.to_pylist()], BYTES), sizes.codes)
+def _each(prefix: Callable[[int], bytes], sizes: pa.Array) -> pa.Array:
+    return pa.array([prefix(size or 0) for size in sizes.to_pylist()], BYTES)
 
 
 def _packed(*fields: tuple[bytes, NDArray[Any]]) -> pa.Array:
@@ -131,10 +147,10 @@ def _varints(values: NDArray[np.uint64]) -> pa.Array:
         more = values > 0x7F
         groups[:, position] = values.astype(np.uint8) & 0x7F | more.view(np.uint8) << 7
         sizes += more
-        values = values >> 7
+        values = values >> np.uint64(7)
     if (sizes == width).all():
         return from_rows(groups)
-    return columns.from_buffer(groups[np.arange(width) < sizes[:, None]], np.r_[0, sizes.cumsum()])
+    return from_buffer(groups[np.arange(width) < sizes[:, None]], np.r_[0, sizes.cumsum()])
 
 
 def _varint(value: int) -> bytes:
@@ -143,10 +159,6 @@ def _varint(value: int) -> bytes:
 
 def _tag(number: int, wire_type: int) -> bytes:
     return _varint(number << 3 | wire_type)
-
-
-def _only_tag(number: int, wire_type: int, size: int) -> bytes:
-    return _tag(number, wire_type)
 
 
 def _head(number: int, size: int) -> bytes:
