@@ -14,6 +14,7 @@ import pyarrow as pa
 from urtrace.analysis import pandas_tables, ranges
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.commands import NULLABLE, command_table
 from urtrace.analysis.handles import object_tables
 from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
@@ -67,6 +68,11 @@ class Trace:
                 frame = pd.DataFrame(columns=names).astype({"id": np.int64})
             self._args[function, api] = frame
         return self._args[function, api]
+
+    @cached_property
+    def commands(self) -> pd.DataFrame:
+        """One row for each piece of device work, with its times on the host's clock."""
+        return to_frame(command_table(self._batches()), NULLABLE)
 
     @cached_property
     def handles(self) -> pd.DataFrame:

@@ -1,0 +1,68 @@
+"""What commands need to know of objects that earlier calls created."""
+
+import numpy as np
+
+from urtrace.analysis import lifetimes
+from urtrace.analysis.command_sizes import pixel_sizes
+from urtrace.analysis.command_values import Values
+from urtrace.analysis.mentions import CREATES
+from urtrace.analysis.objects import FrameObjects
+from urtrace.read.arrays import NONE, Array, find, lookup, split_by
+from urtrace.spec import work
+
+KINDS = ("queue", "command_buffer", "buffer", "allocation")
+
+
+class Facts:
+    """A number for some of the handles, by their ids."""
+
+    def __init__(self) -> None:
+        self._ids: Array = np.empty(0, np.int64)
+        self._numbers: Array = np.empty(0, np.int64)
+
+    def add(self, ids: Array, numbers: Array) -> None:
+        ids, numbers = np.append(self._ids, ids), np.append(self._numbers, numbers)
+        order = np.argsort(ids, kind="stable")
+        self._ids, self._numbers = ids[order], numbers[order]
+
+    def of(self, ids: Array) -> Array:
+        return lookup(self._numbers, find(self._ids, ids))
+
+
+class CommandObjects:
+    def __init__(self) -> None:
+        self.device_number = Facts()  # of a queue
+        self.queue = Facts()  # of a command buffer: the id, and the number in its name
+        self.queue_number = Facts()
+        self.pixel_bytes = Facts()  # of an image
+        self._on_host = Facts()
+
+    def advance(self, objects: FrameObjects) -> None:
+        mentions, table = objects.mentions, objects.handles.table
+        created = np.flatnonzero(mentions.effect == CREATES)
+        created = created[objects.types.of_kinds(*KINDS)[mentions.type[created]]]
+        for number, which in split_by(objects.frame.signature[mentions.row[created]]):
+            rows, first = np.unique(mentions.row[created[which]], return_index=True)
+            values = Values(objects, objects.frame.signatures[number], rows)
+            ids = table["id"][objects.found[created[which][first]]]
+            kind = objects.types.kinds[objects.types.kind_of[mentions.type[created[which[0]]]]]
+            self._learn(values, kind, ids)
+
+    def _learn(self, values: Values, kind: str, ids: Array) -> None:
+        function, table = values.function, values.objects.handles.table
+        if kind == "queue" and (device := work.handle_parameter(function, values.spec, "device")):
+            self.device_number.add(ids, lookup(table["number"], values.handles(device.name)))
+        elif kind == "command_buffer" and (place := work.queue_place(function, values.spec)):
+            queues = values.handles(place.parameter.name)
+            self.queue.add(ids, lookup(table["id"], queues))
+            self.queue_number.add(ids, lookup(table["number"], queues))
+        elif kind == "allocation" and "Host" in function.name:
+            self._on_host.add(ids, np.ones(len(ids), np.int64))
+        elif kind == "buffer" and (sizes := pixel_sizes(values)) is not None:
+            self.pixel_bytes.add(ids, sizes)
+
+    def device_memory(self, objects: FrameObjects) -> Array:
+        """Shared allocations count as the device's."""
+        table = objects.handles.table
+        which = np.flatnonzero(objects.types.of_kinds("allocation")[table["type"]])
+        return lifetimes.take(table, which[self._on_host.of(table["id"][which]) == NONE])
