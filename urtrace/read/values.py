@@ -127,6 +127,10 @@ class Decoder:
             parts = [Part(which, contents(shape, cursor.take(which)))]
         elif shape.properties:
             return self._properties(shape, blobs)
+        elif shape.gathered and isinstance(shape.target, model.Record):
+            which = np.flatnonzero(lengths >= cursor.size_of(shape.target))
+            *_, (field, inside) = cursor.take(which).fields(shape.target)
+            parts = [Part(which, self.value(field.shape, inside))]
         elif is_single(shape, cursor.spec):
             which = np.flatnonzero(lengths >= cursor.size_of(shape.target))
             parts = [Part(which, self.value(shape.target, cursor.take(which)))]

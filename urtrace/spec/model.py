@@ -89,6 +89,9 @@ class Pointer(Tagged, frozen=True):
     stride: int = 0  # if set, it also ends before the first zero among every stride-th element
     content: Literal["source", "il", "binary", "log"] | None = None  # stored whole, once
     properties: str | None = None  # in Spec.properties: the elements are keys and values
+    # The application's pointer cannot be followed by this shape. The collector stores a record of
+    # its own in its place, whose last field is the value.
+    gathered: bool = False
 
     @property
     def single(self) -> bool:
@@ -180,7 +183,9 @@ class Library(Node, frozen=True):
     # its own calls are not the application's. Any other is a shim in front of one.
     runtime_names: tuple[str, ...] = ()
     runtime_symbols: tuple[str, ...] = ()
-    stable: bool = True  # false if signatures change between releases, which must then be told apart
+    stable: bool = (
+        True  # false if signatures change between releases, which must then be told apart
+    )
     marker: str = ""  # text in the library that names this release
     wraps_handles: bool = False  # the loader may put its own handles around its adapters'
 

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from urtrace.errors import UrtraceError
-from urtrace.spec import facts, layout, model
+from urtrace.spec import facts, gathered, layout, model
 from urtrace.spec.meanings import meaning_of
 from urtrace.spec.model import Shape
 from urtrace.spec.names import Names
@@ -19,7 +19,7 @@ _WORDS: dict[str, Shape] = {
     "address": model.Address(),
     "chain": model.Chain(),
     "char": model.Char(),
-    "string": model.Pointer(model.Char(), limits=(), stride=1),
+    "string": gathered.STRING,
 }
 
 
@@ -78,6 +78,8 @@ class Shapes:
                 return model.Byte(tuple(self._handle(t).type for t in meaning.may_hold or ()))
             if name in _WORDS:
                 return _WORDS[name]
+            if name in gathered.VALUES:
+                return gathered.pointer(name, self.spec)
             if name.endswith("*"):
                 return self._pointer(name[:-1], meaning, place)
             if array := re.fullmatch(r"(.*)\[(\d+)\]", name):
@@ -159,6 +161,8 @@ class Shapes:
     def _result(self, result: str, limits: tuple[int | str, ...], place: _Place) -> Shape:
         """A result is `TYPE`, `TYPE[]`, or `TYPE[] CONTENT`."""
         c_type, is_array, content = result.replace("void*", "address").partition("[]")
+        if c_type in gathered.VALUES:
+            return gathered.pointer(c_type, self.spec)
         if not is_array:
             element = self._shape(c_type, Meaning(), place)
             size = layout.size_of(element, self.spec)

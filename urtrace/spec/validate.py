@@ -121,6 +121,10 @@ class _Checker:
         _require(bool(shape.limits or shape.stride), "no end to", "a pointer")
         known = shape.properties is None or shape.properties in self._spec.properties
         _require(known, "no property list", shape.properties)
+        if shape.gathered:
+            record = self._spec.records.get(getattr(shape.target, "name", ""))
+            has_value = isinstance(shape.target, model.Record) and record and record.fields
+            _require(bool(has_value), "no value in", shape.target)
         for limit in shape.limits:
             if isinstance(limit, str):
                 _require_number(limit, siblings)

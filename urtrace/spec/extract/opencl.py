@@ -20,6 +20,23 @@ typedef void *HANDLE;
 typedef void ID3D10Buffer, ID3D10Texture2D, ID3D10Texture3D, IDirect3DSurface9;
 typedef void ID3D11Buffer, ID3D11Texture2D, ID3D11Texture3D;
 """
+# Intel's runtimes have these, and the Khronos headers do not.
+_UNLISTED = """
+cl_int clGetDeviceFunctionPointerINTEL(cl_device_id device, cl_program program,
+    const char *function_name, cl_ulong *function_pointer_ret);
+cl_int clGetDeviceGlobalVariablePointerINTEL(cl_device_id device, cl_program program,
+    const char *global_variable_name, size_t *global_variable_size_ret,
+    void **global_variable_pointer_ret);
+cl_int clEnqueueReadGlobalVariableINTEL(cl_command_queue command_queue, cl_program program,
+    const char *name, cl_bool blocking_read, size_t size, size_t offset, void *ptr,
+    cl_uint num_events_in_wait_list, const cl_event *event_wait_list, cl_event *event);
+cl_int clEnqueueWriteGlobalVariableINTEL(cl_command_queue command_queue, cl_program program,
+    const char *name, cl_bool blocking_write, size_t size, size_t offset, const void *ptr,
+    cl_uint num_events_in_wait_list, const cl_event *event_wait_list, cl_event *event);
+cl_int clGetKernelMaxConcurrentWorkGroupCountINTEL(cl_command_queue command_queue, cl_kernel kernel,
+    cl_uint work_dim, const size_t *global_work_offset, const size_t *local_work_size,
+    size_t *max_work_group_count);
+"""
 # Vectors, and the types of the API's own functions.
 _NOT_VALUES = r"cl_(u?(char|short|int|long)|half|float|double)\d+|cl_api_.*|cl_icd_dispatch"
 
@@ -27,7 +44,7 @@ _NOT_VALUES = r"cl_(u?(char|short|int|long)|half|float|double)\d+|cl_api_.*|cl_i
 def extract(include: Path, docs: Path | None = None) -> list[facts.Fact]:
     """`include` holds CL/cl.h. `docs` is a checkout of OpenCL-Docs, which types the queries."""
     source = Source(
-        _FOREIGN + "".join(f"#include <CL/{name}.h>\n" for name in _HEADERS),
+        _FOREIGN + "".join(f"#include <CL/{name}.h>\n" for name in _HEADERS) + _UNLISTED,
         [f"-I{include}", "-DCL_ENABLE_BETA_EXTENSIONS", "-DCL_USE_DEPRECATED_OPENCL_1_0_APIS"],
         dict.fromkeys(("va/va.h", "d3d9.h", "d3d10.h", "d3d11.h"), ""),
     )
