@@ -20,8 +20,18 @@ size_t release_names_runtime(const struct plan *plan, const struct object *objec
   return longest;
 }
 
-/* No function is unknown to the plan, and none of those in its dispatch tables is missing. The
- * loader's own functions do not count: a copy built into libsycl has a different set. */
+static bool is_the_loaders(const char *name) {
+  return !strncmp(name, "urLoader", strlen("urLoader"));
+}
+
+/* A spec that was added from ur_api.h alone has no tables. */
+static bool is_required(const struct plan *plan, const struct function *function) {
+  if (plan->table_count) return function->flags & FUNCTION_IN_TABLE;
+  return !(function->flags & FUNCTION_CALLBACK) && !is_the_loaders(plan_at(plan, function->name));
+}
+
+/* No function is unknown to the plan, and none of its own is missing. The loader's own functions
+ * do not count: a copy built into libsycl has a different set. */
 static bool has_same_functions(const struct plan *plan, struct span names) {
   u8 seen[FUNCTION_LIMIT / 8] = {0};
   const char *end = (const char *)names.start + names.size, *next;
@@ -32,12 +42,11 @@ static bool has_same_functions(const struct plan *plan, struct span names) {
     size_t index = function ? (size_t)(function - plan_function(plan, 0)) : 0;
     if (function)
       seen[index / 8] |= (u8)(1 << index % 8);
-    else if (!strpbrk(name, " :(_") && strncmp(name, "urLoader", strlen("urLoader")))
+    else if (!strpbrk(name, " :(_") && !is_the_loaders(name))
       return false;
   }
   for (u32 i = 0; i < plan->function_count; i++)
-    if (plan_function(plan, i)->flags & FUNCTION_IN_TABLE && !(seen[i / 8] >> i % 8 & 1))
-      return false;
+    if (is_required(plan, plan_function(plan, i)) && !(seen[i / 8] >> i % 8 & 1)) return false;
   return true;
 }
 

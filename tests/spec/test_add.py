@@ -47,9 +47,9 @@ def test_a_header_gives_the_built_in_spec(release):
     spec, unexplained = from_header(runtimes.ur(release).header)
     built_in = spec_of("ur", release)
     assert unexplained == []
-    assert spec.library.marker == ""
-    tables = spec.tables or built_in.tables  # releases before 2026.0 ship no ur_ddi.h
-    assert replace(spec, release=release, library=built_in.library, tables=tables) == built_in
+    assert replace(spec, release=release) == replace(
+        built_in, library=replace(built_in.library, marker="")
+    )
 
 
 def test_the_hip_facts_are_those_of_the_header():
