@@ -52,7 +52,8 @@ def test_a_native_handle_is_enough_when_nothing_is_nested(tmp_path):
 
 
 def test_a_hidden_call_is_no_parent(tmp_path):
-    trace, _ = record_native(tmp_path / "t", "2026.1", URTRACE_FILTER="clCreateBuffer")
+    # urMemRetain is never called, but keeps the calls that create its handles, hidden.
+    trace, _ = record_native(tmp_path / "t", "2026.1", URTRACE_FILTER="clCreateBuffer|urMemRetain")
     assert list(trace.calls["depth"]) == [0] * 4
     assert trace.calls["parent"].isna().all()
     inner = trace.handles.loc[trace.translations["inner"]]

@@ -3,15 +3,14 @@
 It holds the scenes `values` and `killed 3`, with neutral host names and paths.
 """
 
-import tarfile
 from pathlib import Path
 
 from tests.read.scenes import losses, read_everything
+from tests.support import run
 
 
 def test_format_1_opens(tmp_path):
-    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    run(["tar", "-xf", Path(__file__).with_name("format-1.tar.xz"), "-C", tmp_path])
     trace = read_everything(tmp_path / "trace")
     assert list(trace.calls["process"].value_counts()) == [31, 21, 1]
     assert list(trace.processes["exited"]) == [True, False, True]
