@@ -148,7 +148,8 @@ def test_any_bytes_decode_where_there_is_no_checksum(varied, edits):
     path, calls = copy_of(varied)
     as_live(calls, lambda data: mutated(data, edits))
     calls.unlink()
-    assert len(read_everything(path).calls) <= len(varied.calls)
+    records = sum(chunk.count for chunk in varied.source.chunks.values())
+    assert len(read_everything(path).calls) <= records
 
 
 @settings(max_examples=15)

@@ -2,7 +2,7 @@
 
 An outer handle gets the first of these that applies, and only where there is one answer:
 1. Its call creates as many of its kind as the nested calls create and leave alive.
-2. A nested call mentions a handle of the same kind at the same address.
+2. A nested call of another function mentions a handle of the same kind at the same address.
 3. It is the only one of its kind that its call takes, and the nested calls take only one.
    If the nested call is the same function one layer down, any number pair up in order.
 4. Its call gives or takes a native handle, which is a live handle of its kind.
@@ -83,6 +83,8 @@ class Translator:
         return self._in_order(table, outer, inner, np.ones(len(inner.call), bool))
 
     def _same_address(self, table: Array, outer: Evidence, inner: Evidence) -> Match:
+        # Some loaders leak their own wrapper to the adapter, so there an address proves nothing.
+        inner = inner.take(inner.detail == 0)
         keys = [mix(self._groups(table, s), table["address"][s.handle]) for s in (inner, outer)]
         at = index_in(*keys)
         return outer.take(at >= 0), inner.handle[at[at >= 0]]
