@@ -14,8 +14,11 @@ add_link_options(-Wl,-z,now)
 
 file(GLOB_RECURSE collector_sources CONFIGURE_DEPENDS collectors/*.c)
 list(FILTER collector_sources EXCLUDE REGEX "/collectors/(start/preload|start/bridge)\\.c$")
+list(FILTER collector_sources EXCLUDE REGEX "/collectors/mock/")
 add_library(urtrace-collector SHARED ${collector_sources} collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
+# The unwinder for --stacks is built in, so that no program has one more library to load.
+target_link_options(urtrace-collector PRIVATE -static-libgcc)
 target_compile_options(urtrace-collector PRIVATE -fno-plt -fno-tree-slp-vectorize)
 if(URTRACE_SANITIZE)
   target_compile_options(urtrace-collector PRIVATE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -38,6 +41,8 @@ add_custom_command(OUTPUT plans/builtin.plan
   WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
   DEPENDS ${plan_sources})
 add_custom_target(builtin-plans ALL DEPENDS plans/builtin.plan)
+
+add_subdirectory(collectors/mock)
 
 install(TARGETS urtrace-collector urtrace urtrace-bridge LIBRARY DESTINATION urtrace/_native)
 install(FILES ${CMAKE_BINARY_DIR}/plans/builtin.plan DESTINATION urtrace/_native/plans)

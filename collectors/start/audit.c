@@ -1,57 +1,42 @@
-/* The collector's entry points: the dynamic linker reports each object before anything binds. */
+/* The audit interface: the dynamic linker reports each object before anything binds. */
 #include <string.h>
 
-#include "call/lane.h"
-#include "call/observer.h"
 #include "hooks/libc.h"
-#include "hooks/library.h"
-#include "hooks/tables.h"
-#include "hooks/xpti.h"
 #include "settings.h"
+#include "start/collector.h"
+#include "start/mock.h"
 #include "start/static_tls.h"
-#include "trace/notes.h"
 
-static bool recording;
+static char **arguments, **environment;
 
-__attribute__((constructor)) static void start(int count, char **arguments, char **environment) {
+__attribute__((constructor)) static void keep(int count, char **words, char **variables) {
   (void)count;
-  static_tls_start(arguments, environment);
-  recording = settings_read() && process_start();
-  if (!recording) return;
-  notes_start(arguments);
-  plans_load();
-  if (!plan_count) complain("not recording, as the installation has no plans", settings.home);
+  arguments = words;
+  environment = variables;
 }
 
-/* An audit library's destructors run after all of the application's. */
-__attribute__((destructor)) static void finish(void) {
-  if (!recording) return;
-  observers_exit();
-  lanes_close(true);
-}
-
+/* Called once, and only if the collector was loaded as an audit library. */
 EXPORT unsigned la_version(unsigned version) {
+  mock_start(arguments, environment);
+  static_tls_start(arguments, environment);
+  collector_start(arguments);
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
 /* Lets a program find the bridge by name, for its ranges, exactly when it is traced. */
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   (void)cookie;
-  bool is_bridge = recording && flag == LA_SER_ORIG && !strcmp(name, BRIDGE_NAME);
-  return (char *)(is_bridge ? bridge_path() : name);
+  bool is_bridge = collector_is_recording() && flag == LA_SER_ORIG && !strcmp(name, BRIDGE_NAME);
+  if (is_bridge) return (char *)bridge_path();
+  return (char *)(flag == LA_SER_ORIG ? mock_library_for(name) : name);
 }
 
 EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
   (void)namespace, (void)cookie;
   struct object object = object_read(map);
-  /* An executable's calls to its own definitions go through no symbol. What they load is hooked. */
-  if (!*map->l_name || !object.symbols) return 0;
-  static_tls_object_opened(&object);
-  if (!recording) return 0;
-  libc_opened(&object);
-  library_opened(&object);
-  tables_object_opened(&object);
-  xpti_object_opened(&object);
+  if (!object.symbols) return 0;
+  if (*map->l_name) static_tls_object_opened(&object);
+  if (collector_is_recording()) collector_object_opened(&object);
   return 0;
 }
 
@@ -62,8 +47,6 @@ EXPORT void la_activity(uintptr_t *cookie, unsigned flag) {
 
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
   const struct link_map *map = (const void *)*cookie;
-  layers_forget_library((uintptr_t)map->l_ld);
-  tables_object_closed(map);
-  xpti_object_closed(map);
+  collector_object_closed(map, map->l_ld);
   return 0;
 }

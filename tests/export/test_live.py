@@ -103,7 +103,7 @@ def test_an_adapter_is_found_and_loaded_alone(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--mock", "true"], "--mock"),
+        (["--mock-as", "metal", "true"], "metal"),
         (["--filter", "(", "true"], "--filter"),
         (["--adapter", "libnone.so", "true"], "libnone.so"),
         (["no-such-command"], "no-such-command"),

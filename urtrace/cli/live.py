@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from urtrace.cli import complain
 from urtrace.errors import UrtraceError
+from urtrace.record.settings import Settings, add_mock_options
 
 _LIBRARY_PATH = [".", "../lib/", "/lib/", "/usr/local/lib/", "/usr/lib/"]
 
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="look for adapters here first; repeatable",
     )
     switch("--recursive", "look for adapters in subdirectories too")
-    switch("--mock", "refused: urtrace has no mock adapter")
+    add_mock_options(parser)
     switch("--debug", "say how the command is run and how it ends")
     levels = ["debug", "info", "warning", "error"]
     parser.add_argument("--flush", choices=levels, help="no effect: lines are always flushed")
@@ -53,10 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from urtrace.record import launch
-    from urtrace.record.settings import Settings
 
-    if options.mock:
-        raise UrtraceError("--mock: urtrace has no mock adapter; name one with --adapter")
     try:
         options.filter = re.compile(options.filter) if options.filter else None
     except re.error as error:
@@ -66,7 +64,8 @@ def run(options: argparse.Namespace) -> int:
     environment = {"UR_ADAPTERS_FORCE_LOAD": adapters} if adapters else {}
     file = _open(options)
     with tempfile.TemporaryDirectory(prefix="urtrace-", ignore_cleanup_errors=True) as trace:
-        started = launch.start(command, Settings(output=trace, api=options.api), environment)
+        settings = Settings(output=trace, api=options.api, mock=options.mock)
+        started = launch.start(command, settings, environment)
         if options.file and stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             file.truncate(0)
         if options.debug:

@@ -24,6 +24,8 @@ class Settings(NamedTuple):
     paused: bool = False
     hip_tables: bool = False
     no_device_timing: bool = False
+    stacks: bool = False
+    mock: str | None = None
 
     @classmethod
     def from_options(cls, options: argparse.Namespace) -> "Settings":
@@ -48,6 +50,10 @@ class Settings(NamedTuple):
             from urtrace.record.regex import check_filter
 
             check_filter(self.filter)
+        if self.mock and self.mock != "1":
+            from urtrace.record.mocking import configure
+
+            configure(self.mock)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -76,8 +82,32 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     text("last", "SIZE", "keep only the newest SIZE of calls, such as 500M")
     text("max_size", "SIZE", "stop recording after SIZE of calls, and count the rest")
     switch("no_device_timing", "record host calls only")
+    switch("stacks", "record the native and Python call site of each call")
     switch("paused", "record nothing until `urtrace resume`")
     switch("hip_tables", "also hook HIP's dispatch tables, which displaces rocprofiler")
+    add_mock_options(parser)
+
+
+def add_mock_options(parser: argparse.ArgumentParser) -> None:
+    def absolute(text: str) -> str | None:
+        items = (os.path.abspath(i) if "." in i or "/" in i else i for i in text.split(","))
+        return None if text == "0" else ",".join(items)
+
+    given = absolute(os.environ.get("URTRACE_MOCK", ""))
+    parser.add_argument(
+        "--mock",
+        action="store_const",
+        const=given or "1",
+        default=given,
+        help="run on the mock device instead of a driver [URTRACE_MOCK=1]",
+    )
+    parser.add_argument(
+        "--mock-as",
+        dest="mock",
+        type=absolute,
+        metavar="LIST",
+        help="the same, with these platforms: BACKEND[:DEVICES] or FILE.toml [URTRACE_MOCK]",
+    )
 
 
 def _variable(field: str) -> str:

@@ -1,0 +1,1 @@
+"""Writes the mock's functions, in C, from the specs. The build runs it."""
