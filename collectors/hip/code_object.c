@@ -12,7 +12,7 @@
 enum { METADATA_NOTE = 32, MOST_ENTRIES = 256, MOST_NOTES = 256 };
 
 static struct span part(struct span whole, u64 offset, u64 size) {
-  bool fits = offset <= whole.size && size <= whole.size - offset && size <= 4 * GIB;
+  bool fits = greatest(offset, size) < 4 * GIB && offset + size <= whole.size;
   return fits ? (struct span){whole.start + offset, size} : (struct span){0};
 }
 

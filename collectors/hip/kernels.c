@@ -55,7 +55,7 @@ static void set(enum kind kind, u64 handle, struct entry value) {
   if (!entry) return;
   /* While one thread reads a kernel's metadata, another may have found it UNREAD too. */
   if (value.data) entry->data = value.data, entry->name = value.name;
-  entry->number = value.number;
+  if (value.state == READ) entry->number = value.number;
   __atomic_store_n(&entry->state, value.state, __ATOMIC_RELEASE);
 }
 

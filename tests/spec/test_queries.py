@@ -58,6 +58,7 @@ def misfits(spec, program, runtime, env):
         if selector.name == parameter.shape.selector
         for case in parameter.shape.cases
         for value in case.when
+        if not case.shape.gathered
     }
     queries = [str(value) for value in sorted({value for _, value in results})]
     output = run([compile_c(ASK + program, *runtime.flags), *queries], env=runtime.env | env).stdout
