@@ -1,0 +1,1 @@
+"""Plotly figures of a trace, and the viewer that shows them."""
