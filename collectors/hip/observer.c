@@ -10,6 +10,8 @@
 
 enum role { LAUNCH, LOAD, LOAD_FILE, UNLOAD, GET, ALIAS, ENUMERATE, FAT_BINARY, REGISTER };
 enum { BUFFER_POINTER = 1, BUFFER_SIZE = 2 }; /* the keys of `extra` */
+/* No launch passes more on the stack, so the rest of the frame's outgoing words are free. */
+#define LAUNCH_STACK_WORDS 8
 
 static const struct use {
   const char *name;
@@ -48,7 +50,6 @@ static u8 use_by_number[FUNCTION_LIMIT];
 struct scratch {
   struct gathered gathered, extra;
   u64 original, original_extra;
-  u16 sizes[16]; /* the collector reads the stack with no system call */
 };
 
 static bool wants(const struct layer *layer, const struct function *function) {
@@ -112,9 +113,11 @@ static void arriving(struct observed *observed) {
     return;
   }
   own->gathered = kernels_arguments(*argument(observed, use->kernel), (void *)own->original);
-  if (own->gathered.count && own->gathered.count <= LENGTH(own->sizes))
+  /* Each size costs a system call to read, unless it is on the stack. */
+  size_t size = own->gathered.count * sizeof(u16);
+  if (size && size <= sizeof observed->frame->outgoing - LAUNCH_STACK_WORDS * sizeof(u64))
     own->gathered.sizes =
-        memcpy(own->sizes, own->gathered.sizes, own->gathered.count * sizeof(u16));
+        memcpy(observed->frame->outgoing + LAUNCH_STACK_WORDS, own->gathered.sizes, size);
 }
 
 static void before(struct observed *observed) {
