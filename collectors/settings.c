@@ -102,6 +102,7 @@ static bool find_home(void) {
 bool settings_read(void) {
   const char *output = variable("URTRACE_OUTPUT");
   settings.no_device_timing = is_on("URTRACE_NO_DEVICE_TIMING");
+  settings.stacks = is_on("URTRACE_STACKS");
   settings.paused = is_on("URTRACE_PAUSED");
   settings.hip_tables = is_on("URTRACE_HIP_TABLES");
   settings.eager = is_on("URTRACE_EAGER");

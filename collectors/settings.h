@@ -9,6 +9,7 @@ extern struct settings {
   char home[PATH_LIMIT];   /* the collector's own directory */
   u64 last, max_size;      /* 0 if not set */
   bool no_device_timing;
+  bool stacks;
   bool paused, hip_tables, eager;
 } settings;
 

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from urtrace.analysis import pandas_tables, ranges
+from urtrace.analysis import pandas_tables, ranges, sites
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.calls import Column
 from urtrace.analysis.commands import NULLABLE, command_table
+from urtrace.analysis.frames import Analyses
 from urtrace.analysis.handles import object_tables
 from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
@@ -28,7 +30,7 @@ from urtrace.spec import catalog
 KEPT_CALLS = 2 * SIZE  # the batches of a trace up to this size stay in memory between tables
 
 
-class Trace:
+class Trace(Analyses):
     """The calls that a trace held when it was opened. Each table is loaded on first use."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -51,8 +53,18 @@ class Trace:
     @cached_property
     def calls(self) -> pd.DataFrame:
         """One row for each call, in order of start. `id` is also the index."""
+        columns: Iterator[dict[str, Column]]
         columns = (batch.columns for batch in self._batches(handles=False))
+        if sites.has_sites(self.source):
+            columns = map(sites.Sites().beside_columns, self._batches(handles=False))
         return pandas_tables.call_frame(columns, self._most_calls)
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """One row for each place that made calls. Empty unless recorded with --stacks."""
+        ids, table = sites.call_sites(self.source)
+        counts = np.bincount(ids[ids >= 0], minlength=len(table))
+        return to_frame(table, sites.NULLABLE).assign(calls=counts)
 
     def args(self, function: str, api: str | None = None) -> pd.DataFrame:
         """One row for each call of a function: `id`, then its parameters."""
@@ -72,7 +84,7 @@ class Trace:
     @cached_property
     def commands(self) -> pd.DataFrame:
         """One row for each piece of device work, with its times on the host's clock."""
-        return to_frame(command_table(self._batches()), NULLABLE)
+        return to_frame(self._command_table, NULLABLE)
 
     @cached_property
     def handles(self) -> pd.DataFrame:
@@ -115,6 +127,10 @@ class Trace:
     def content(self, digest: str) -> bytes:
         """The bytes of the content with this hash."""
         return self.source.contents.read(digest)
+
+    @cached_property
+    def _command_table(self) -> pa.Table:
+        return command_table(self._batches())
 
     @cached_property
     def _object_tables(self) -> tuple[pa.Table, pa.Table]:

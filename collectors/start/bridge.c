@@ -7,3 +7,7 @@ EXPORT void xptiTraceFinish(void) {}
 EXPORT int rocprofiler_set_api_table(void) { return 0; }
 EXPORT void urtrace_range_begin(void) {}
 EXPORT void urtrace_range_end(void) {}
+EXPORT const char *control_trace_path(void) { return NULL; }
+EXPORT int control_switch_stacks(void) { return 0; }
+EXPORT void control_harvest(void) {}
+EXPORT void control_stop_writing(void) {}

@@ -16,6 +16,8 @@ enum loss {
   LOSS_CONTENT,
   LOSS_XPTI,
   LOSS_UNTIMED,
+  LOSS_SITE,
+  LOSS_PYTHON,
   LOSS_KINDS = 16,
 };
 

@@ -11,9 +11,12 @@ from urtrace.record import activation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options."""
+    parser.add_argument(
+        "--include", action="store_true", help="print the directory of urtrace.h instead"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
-    sys.stdout.buffer.write(os.fsencode(f"{activation.stub()}\n"))
+    path = os.path.join(activation.NATIVE, "include") if options.include else activation.stub()
+    sys.stdout.buffer.write(os.fsencode(f"{path}\n"))
     return 0

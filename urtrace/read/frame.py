@@ -43,6 +43,7 @@ class Frame:
     def __init__(self, source: Source, pieces: list[Piece], again: int) -> None:
         """Merges the pieces by time. The first `again` are single calls that were in an earlier
         frame, where they had not returned."""
+        self.source = source
         self.signatures = source.catalog.signatures
         self.again = again
         self._pieces = pieces

@@ -17,12 +17,15 @@ COUNTERS = (
     UNSTORED,
     "libraries not traced: XPTI did not load",
     UNTIMED,
+    "call sites not stored",
+    "processes without Python sites: unknown Python version",
 )
 OTHER = "other losses"
 OVERWRITTEN = "calls overwritten by the flight recorder"
 MISSING = "calls missing from the trace's files"
 DAMAGED = "calls damaged"
 UNDESCRIBED = "calls whose process file or spec is lost"
+TOO_LATE = "layers not traced: loaded before urtrace.record()"
 BAD_FILES = "files unreadable"
 
 
@@ -42,6 +45,7 @@ def count_losses(stream: Stream) -> dict[str, int]:
     for process in source.processes:
         if count := missing[process.name]:
             losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += count
+    losses[TOO_LATE] = sum(len(process.notes.get("late", ())) for process in source.processes)
     losses[UNDESCRIBED] = sum(stream.undescribed.values())
     # That counter includes the commands that are in flight.
     untimed = COUNTERS.index(UNTIMED)

@@ -6,6 +6,7 @@ from urtrace.spec.resolve import Resolved, resolve
 APIS = ("opencl", "ur", "hip")
 
 _NAME = model.Parameter("name", model.Pointer(model.Char(), limits=(), stride=1))
+_LOG = model.Parameter("log", model.Pointer(model.Char(), limits=(), stride=1, content="log"))
 _COMMAND = tuple(
     model.Parameter(name, model.Int({"lane": 4, "outcome": 1}.get(name, 8)))
     for name in ("index", "clock", "queued", "start", "end", "lane", "outcome")
@@ -18,6 +19,8 @@ MARKS = model.Spec(
         model.Function("urtrace_range_begin", (_NAME,)),
         model.Function("urtrace_range_end", (_NAME,)),
         model.Function("urtrace_command", _COMMAND),
+        model.Function("urtrace_build_log", (_LOG,)),
+        model.Function("urtrace_site", (model.Parameter("key", model.Int(8)),)),
     ),
 )
 
