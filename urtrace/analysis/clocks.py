@@ -69,12 +69,13 @@ def _fit(stamps: Stamps) -> list[Array]:
 
     lower = [bounds(stamps.start, stamps.called, np.maximum)]
     upper = [bounds(stamps.end, stamps.seen, np.minimum)]
-    fitted, fits = _between(
-        [*lower, bounds(known.queued, known.called, np.maximum)],
-        [*upper, bounds(known.queued, np.minimum(known.returned, known.seen), np.minimum)],
-    )
-    if not fits:  # this runtime stamps a command as queued at some other moment
-        fitted, _ = _between(lower, upper)
+    after_call = bounds(known.queued, known.called, np.maximum)
+    before_return = bounds(known.queued, np.minimum(known.returned, known.seen), np.minimum)
+    # NVIDIA's driver stamps a command that it had to hold back only when it lets it go.
+    for low, high in (([after_call], [before_return]), ([after_call], []), ([], [])):
+        fitted, fits = _between(lower + low, upper + high)
+        if fits:
+            break
     if fitted.offsets.min() == fitted.offsets.max():
         return [np.array([base + np.rint(fitted.offsets[0]).astype(np.int64)])] * 3
     return [base + np.rint(np.interp(t - origin, *fitted)).astype(np.int64) for t in stamps[3:]]
