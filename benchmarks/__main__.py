@@ -6,7 +6,9 @@ import platform
 import re
 from pathlib import Path
 
+from benchmarks.device import device
 from benchmarks.endurance import endurance
+from benchmarks.gpu import gpu
 from benchmarks.lttng import session_daemon
 from benchmarks.reading import reading
 from benchmarks.recording import calls, filters, space, threads
@@ -15,9 +17,10 @@ from benchmarks.startup import startup
 PARTS = {
     part.__name__: part for part in (calls, threads, filters, space, reading, startup, endurance)
 }
+PARTS |= {"device": device, "gpu": gpu}
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all")
+parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")
 parser.add_argument("--count", type=int, default=2_000_000, help="calls a run; reading takes 5x")
 parser.add_argument("--rounds", type=int, default=5, help="runs to take the median of")
 options = parser.parse_args()
@@ -27,5 +30,5 @@ if unknown := set(options.parts) - set(PARTS):
 model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
 print(f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, {platform.platform()}")
 with session_daemon() as lttng:
-    for name in options.parts or PARTS:
+    for name in options.parts or [name for name in PARTS if name != "gpu"]:
         PARTS[name](lttng, options.count, options.rounds)

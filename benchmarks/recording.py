@@ -51,21 +51,24 @@ def calls(lttng, count, rounds):
     _through_xpti(count, rounds, allowed=peers[1] / AHEAD)
 
 
-def _through_xpti(count, rounds, allowed):
-    dpctl = Path(importlib.util.find_spec("dpctl").origin).parent
-    flags = (f"-L{dpctl}", "-lDPCTLSyclInterface", f"-Wl,-rpath,{dpctl}")
-    command, sycl = [workload("sycl_calls", *flags), count], runtimes.dpnp()
+def empty_subscriber(sycl):
     subscriber = compile_c(HERE / "peers/empty_subscriber.c", "-O2", "-shared", "-fPIC")
-    subscribed = {
+    return {
         "XPTI_TRACE_ENABLE": 1,
         "XPTI_FRAMEWORK_DISPATCHER": sycl.prefix / "lib/libxptifw.so",
         "XPTI_SUBSCRIBERS": subscriber,
         "UR_ENABLE_LAYERS": "UR_LAYER_TRACING",
     }
+
+
+def _through_xpti(count, rounds, allowed):
+    dpctl = Path(importlib.util.find_spec("dpctl").origin).parent
+    flags = (f"-L{dpctl}", "-lDPCTLSyclInterface", f"-Wl,-rpath,{dpctl}")
+    command, sycl = [workload("sycl_calls", *flags), count], runtimes.dpnp()
     ns = medians(
         rounds,
         bare=bare(command, sycl.env),
-        empty=bare(command, sycl.env | subscribed),
+        empty=bare(command, sycl.env | empty_subscriber(sycl)),
         ours=under(recorded, command, sycl.env | {"URTRACE_API": "ur"}, count),
     )
     figures = f"bare {ns['bare']:.1f}, empty subscriber {ns['empty']:.1f}, urtrace {ns['ours']:.1f}"

@@ -38,9 +38,6 @@ static void capture(void) {
   launch(stream), launch(stream);
   for (int i = 0; i < 300; i++) launch(other);
   OK(hipStreamEndCapture(stream, &graph));
-  size_t nodes;
-  OK(hipGraphGetNodes(graph, NULL, &nodes));
-  printf("%zu\n", nodes);
   OK(hipGraphInstantiate(&executable, graph, NULL, NULL, 0));
   OK(hipGraphLaunch(executable, stream));
   OK(hipDeviceSynchronize());

@@ -171,3 +171,35 @@ def test_a_drifting_device_with_no_timer_query(tmp_path):
     assert_all_timed(trace, 40)
     durations = trace.commands["end_ns"] - trace.commands["start_ns"]
     assert durations.median() == pytest.approx(10_000_000, rel=0.002)
+
+
+RELOADING = """
+#include <CL/cl.h>
+#include <dlfcn.h>
+#define CALL(name, ...) ((__typeof__(&name))dlsym(loader, #name))(__VA_ARGS__)
+int main(void) {
+  for (int turn = 0; turn < 3; turn++) {
+    void *loader = dlopen("libOpenCL.so.1", RTLD_NOW);
+    cl_platform_id platform;
+    cl_device_id device;
+    CALL(clGetPlatformIDs, 1, &platform, NULL);
+    CALL(clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
+    cl_context context = CALL(clCreateContext, NULL, 1, &device, NULL, NULL, NULL);
+    cl_command_queue queue = CALL(clCreateCommandQueueWithProperties, context, device, 0, NULL);
+    cl_mem buffer = CALL(clCreateBuffer, context, 0, 4, NULL, NULL);
+    cl_event never = CALL(clCreateUserEvent, context, NULL);
+    CALL(clEnqueueWriteBuffer, queue, buffer, CL_TRUE, 0, 4, "abc", 0, NULL, NULL);
+    CALL(clEnqueueWriteBuffer, queue, buffer, CL_FALSE, 0, 4, "abc", 1, &never, NULL);
+    dlclose(loader);
+    if (dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_NOLOAD)) return 3;
+  }
+}
+"""
+
+
+def test_a_loader_that_is_unloaded_with_work_pending(tmp_path):
+    program = compile_c(RELOADING, "-DCL_TARGET_OPENCL_VERSION=300")
+    run([program], tmp_path / "t", env=runtimes.intel_opencl().env)
+    trace = urtrace.open(tmp_path / "t")
+    assert list(trace.commands["end_ns"].isna()) == [False, True] * 3
+    assert losses(trace) == {UNTIMED: 3}
