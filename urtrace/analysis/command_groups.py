@@ -57,7 +57,7 @@ class CommandGroups:
         timed, size = (start != NONE) & (end != NONE), np.maximum(size, 0)
         self._times.add(labels[timed], (end - start)[timed])
         self._sums = np.pad(self._sums, [(0, 0), (0, len(self._keys.labels) - self._sums.shape[1])])
-        for sums, values in zip(self._sums, (1, size, size * timed), strict=True):
+        for sums, values in zip(self._sums, (np.ones_like(size), size, size * timed), strict=True):
             np.add.at(sums, labels, values)
 
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int, int, int, Spread]]:

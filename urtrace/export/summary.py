@@ -8,13 +8,14 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from urtrace.analysis.overview import Overview, batches_with, overview
-from urtrace.export import scalars
-from urtrace.export.columns import Coded
+from urtrace.analysis.amounts import counted
+from urtrace.analysis.batch import batches
+from urtrace.analysis.overview import Overview, overview
+from urtrace.export import device_summary, scalars
+from urtrace.export.chosen_calls import lines
 from urtrace.export.json_log import JsonLog
 from urtrace.export.log import TextLog, origin_of, seconds
-from urtrace.export.rows import join
-from urtrace.read.arrays import Array
+from urtrace.export.tables import more, table
 from urtrace.read.source import Source
 
 _SHOWN = 15
@@ -35,11 +36,12 @@ def print_summary(path: Path, file: TextIO, everything: bool = False) -> None:
         _running(source, found, most),
         _heading(source, found),
         _time(found, most),
+        *device_summary.sections(found.work, most),
         _errors(source, found, most),
-        _table("Lost:", ["count", "cause"], [[f"{n:,}", c] for c, n in found.losses.items()], 1),
+        table("Lost:", ["count", "cause"], [[f"{n:,}", c] for c, n in found.losses.items()], 1),
         _unknown(source),
     ]
-    texts = ("\n".join(map(scalars.printable, lines)) for lines in sections)
+    texts = ("\n".join(map(scalars.printable, section)) for section in sections)
     print("\n\n".join(filter(None, texts)), file=file)
 
 
@@ -47,12 +49,13 @@ def summary_json(path: Path) -> str:
     source = Source(path)
     found = overview(source)
     summary: dict[str, Any] = {
-        "running": [json.loads(line) for line in _lines(source, found.running, JsonLog())],
+        "running": [json.loads(line) for line in lines(batches(source), found.running, JsonLog())],
         "command": source.command,
         "processes": len(source.processes),
         "calls": sum(row.calls for row in found.functions),
         "layers": [dict(zip(("api", "calls", "self_ns"), r, strict=True)) for r in _layers(found)],
         "functions": [row._asdict() for row in found.functions],
+        **device_summary.as_json(found.work),
         "errors": [row._asdict() for row in found.errors],
         "losses": found.losses,
         "unknown_libraries": [{"api": api, "path": at} for api, at in _unknown_libraries(source)],
@@ -63,25 +66,16 @@ def summary_json(path: Path) -> str:
 
 def _running(source: Source, found: Overview, most: int | None) -> Iterator[str]:
     if count := len(found.running):
-        yield f"Still running when the trace ends: {_count(count, 'call')}"
-        yield from _lines(source, found.running[:most], TextLog())
-        yield from _more(count, most)
-
-
-def _lines(source: Source, ids: Array, log: TextLog | JsonLog) -> Iterator[str]:
-    for batch, rows in batches_with(source, ids):
-        if len(rows):
-            pieces = [p.select(rows) if isinstance(p, Coded) else p for p in log.lines(batch)]
-            yield from (
-                line.decode().rstrip() for line in join(pieces, len(rows)).plain().to_pylist()
-            )
+        yield f"Still running when the trace ends: {counted(count, 'call')}"
+        yield from lines(batches(source), found.running[:most], TextLog())
+        yield from more(count, most, "summary")
 
 
 def _heading(source: Source, found: Overview) -> Iterator[str]:
     if calls := sum(row.calls for row in found.functions):
         [elapsed] = _durations([max(0, found.last_ns - origin_of(source.processes))])
-        processes = _count(len(source.processes), "process", "es")
-        yield f"{_count(calls, 'call')} by {processes} in {elapsed}"
+        processes = counted(len(source.processes), "process", "es")
+        yield f"{counted(calls, 'call')} by {processes} in {elapsed}"
     elif found.losses:
         yield "No calls were recorded: see what was lost."
     else:
@@ -97,7 +91,7 @@ def _time(found: Overview, most: int | None) -> Iterator[str]:
         for api, calls, time in _layers(found)
     ]
     if len(layers) > 1:
-        yield from _table("Time by layer:", ["share", "self", "calls", "api"], layers, 3)
+        yield from table("Time by layer:", ["share", "self", "calls", "api"], layers, 3)
         yield ""
     rows = []
     for row in found.functions[:most]:
@@ -105,8 +99,8 @@ def _time(found: Overview, most: int | None) -> Iterator[str]:
         share, calls = f"{row.self_ns / whole:.1%}", f"{row.calls:,}"
         rows.append([share, *times[:2], calls, *times[2:], row.api, row.function])
     heads = ["share", "self", "total", "calls", "median", "p99", "max", "api", "function"]
-    yield from _table("Time by function:", heads, rows, 7)
-    yield from _more(len(found.functions), most)
+    yield from table("Time by function:", heads, rows, 7)
+    yield from more(len(found.functions), most, "summary")
 
 
 def _errors(source: Source, found: Overview, most: int | None) -> Iterator[str]:
@@ -123,8 +117,8 @@ def _errors(source: Source, found: Overview, most: int | None) -> Iterator[str]:
     ]
     if found.functions and not rows:
         yield "No call failed."
-    yield from _table("Errors:", ["calls", "first at", "thread", "function", "result"], rows, 2)
-    yield from _more(len(found.errors), most)
+    yield from table("Errors:", ["calls", "first at", "thread", "function", "result"], rows, 2)
+    yield from more(len(found.errors), most, "summary")
 
 
 def _unknown(source: Source) -> Iterator[str]:
@@ -154,25 +148,6 @@ def _filters(source: Source) -> list[str]:
     )
 
 
-def _table(title: str, heads: list[str], rows: list[list[str]], numeric: int) -> Iterator[str]:
-    """The first `numeric` columns are aligned to the right."""
-    if rows:
-        yield title
-        widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
-        forms = [f"{'>' if i < numeric else '<'}{width}" for i, width in enumerate(widths)]
-        for row in [heads, *rows]:
-            yield "  ".join(["", *map(format, row, forms)]).rstrip()
-
-
-def _more(count: int, most: int | None) -> Iterator[str]:
-    if most and count > most:
-        yield f"  and {count - most:,} more: see `urtrace summary --all`"
-
-
 def _durations(times: Sequence[int | None]) -> list[str]:
     texts = scalars.durations(np.array([time or 0 for time in times])).to_pylist()
     return ["-" if time is None else text.decode() for time, text in zip(times, texts, strict=True)]
-
-
-def _count(number: int, noun: str, plural: str = "s") -> str:
-    return f"{number:,} {noun}{'' if number == 1 else plural}"

@@ -1,0 +1,130 @@
+"""What changed between two runs: by function, kernel and memory, and where they part."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from typing import NamedTuple
+
+from urtrace.analysis import roles
+from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.commands import Commands
+from urtrace.analysis.functions import TimeByFunction
+from urtrace.analysis.handles import HARMLESS_LOSSES
+from urtrace.analysis.kernel_times import TimeByKernel
+from urtrace.analysis.memory import Memory
+from urtrace.analysis.parting import Comparer, Parting, Sequences, Thread
+from urtrace.analysis.scan import scans
+from urtrace.errors import UrtraceError
+from urtrace.read import losses
+from urtrace.read.arrays import Array
+from urtrace.read.source import Source
+
+# Growth counts against a threshold only if it is also this much, and this share of its table.
+LEAST_GROWTH = {"time": 1_000_000, "count": 10, "memory": 1}
+LEAST_SHARE = 0.02
+MEASURES = {"self_ns": "time", "total_ns": "time", "peak_bytes": "memory"}  # the rest are counts
+_PAUSED = losses.COUNTERS[0]
+_POLLS = r"clGetEventInfo|urEventGetInfo|hip(Event|Stream)Query\w*"
+
+
+class Change(NamedTuple):
+    table: str  # "function", "kernel" or "memory"
+    name: str
+    metric: str
+    old: int
+    new: int
+
+    @property
+    def measure(self) -> str:
+        return MEASURES.get(self.metric, "count")
+
+    @property
+    def growth(self) -> float | None:
+        """As a share of the old value. None for what is new."""
+        return self.new / self.old - 1 if self.old else None if self.new else 0.0
+
+
+class Run:
+    def __init__(self, source: Source, batch_size: int) -> None:
+        self.source = source
+        self.ended = False
+        self.recent: deque[Batch] = deque(maxlen=2)  # so that a parting call need not be read again
+        self._scans = scans(batches(source, size=batch_size))
+        self._functions, self._kernels, self._memory = TimeByFunction(), TimeByKernel(), Memory()
+        self._commands, self._sequences = Commands(), Sequences()
+        self.losses: dict[str, int] = {}
+
+    def advance(self, comparing: bool) -> dict[Thread, Array]:
+        if self.ended:
+            return {}
+        scan = next(self._scans)
+        self.ended, self.losses = scan.batch.last, scan.batch.losses
+        self._functions.add(scan.batch.calls)
+        if len(commands := self._commands.add(scan.batch)):
+            self._kernels.add(commands)
+        self._memory.add(scan)
+        if not comparing:
+            return {}
+        self.recent.append(scan.batch)
+        return self._sequences.of(scan)
+
+    def figures(self) -> Counter[tuple[str, str, str]]:
+        figures: Counter[tuple[str, str, str]] = Counter()
+        for function in self._functions.rows():
+            name = (
+                f"{function.function} (adapter)" if "adapter" in function.api else function.function
+            )
+            figures["function", name, "calls"] += function.calls
+            figures["function", name, "self_ns"] += function.self_ns
+        for kernel in self._kernels.rows():
+            figures["kernel", kernel.name, "launches"] += kernel.launches
+            figures["kernel", kernel.name, "total_ns"] += kernel.total_ns
+        for peak in self._memory.peaks():  # devices are numbered as they appear, so may not match
+            figures["memory", peak.kind, "allocations"] += peak.allocations
+            figures["memory", peak.kind, "peak_bytes"] += peak.peak_bytes
+        return figures
+
+
+class Comparison(NamedTuple):
+    changes: list[Change]  # also those of 0
+    parting: Parting | None
+    runs: tuple[Run, Run]
+
+
+def compare(old: Source, new: Source, batch_size: int = SIZE) -> Comparison:
+    runs, comparer = (Run(old, batch_size), Run(new, batch_size)), Comparer()
+    with ThreadPoolExecutor(len(runs)) as pool:
+        while not all(run.ended for run in runs):
+            sides = list(pool.map(Run.advance, runs, repeat(not comparer.settled)))
+            if not comparer.settled:
+                comparer.add(sides, [run.ended for run in runs])
+    before, after = (run.figures() for run in runs)
+    changes = [Change(*key, before[key], after[key]) for key in {**before, **after}]
+    return Comparison(changes, comparer.first, runs)
+
+
+def gate(comparison: Comparison, limit: float, measures: Collection[str]) -> list[Change]:
+    """A run that lost its calls would pass any limit, so it is refused."""
+    for run in comparison.runs:
+        lost = sorted(run.losses.keys() - HARMLESS_LOSSES - {_PAUSED})
+        if lost or not run.figures():
+            cause = f"it is incomplete ({', '.join(lost)})" if lost else "it has no calls"
+            raise UrtraceError(f"--fail-over cannot judge {str(run.source.path)!r}: {cause}")
+    return list(regressions(comparison.changes, limit, measures))
+
+
+def regressions(changes: list[Change], limit: float, measures: Collection[str]) -> Iterator[Change]:
+    """What grew by more than a share of its old value, be it one row or a table's total."""
+    steady = [c for c in changes if c.measure != "count" or not roles.matches(_POLLS, c.name)]
+    totals: dict[tuple[str, str], Change] = {}
+    for table, _, metric, old, new in steady:
+        total = totals.get((table, metric), Change(table, "(all)", metric, 0, 0))
+        totals[table, metric] = total._replace(old=total.old + old, new=total.new + new)
+    for change in [*steady, *totals.values()]:
+        floor = max(
+            LEAST_GROWTH[change.measure], LEAST_SHARE * totals[change.table, change.metric].old
+        )
+        grown = change.new - change.old
+        if change.measure in measures and grown > limit * change.old and grown >= floor:
+            yield change

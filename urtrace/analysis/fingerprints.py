@@ -1,0 +1,95 @@
+"""A number for each call that is the same in two runs if the call is, whatever the addresses."""
+
+import functools
+import zlib
+
+import numpy as np
+
+from urtrace.analysis import roles
+from urtrace.analysis.polls import polls
+from urtrace.analysis.scan import Scan
+from urtrace.read.arrays import Array, lookup, mix, offsets_of, runs
+from urtrace.read.cursor import CONTENT_SIZE, Cursor, slots
+from urtrace.spec import layout, model
+from urtrace.spec.model import Shape
+
+_ADDRESSES = 1 << 16, 1 << 57  # an untyped word in this range may be one
+# When these happen depends on when the device finishes.
+_is_timing = roles.named(r"cl(Retain|Release)Event|urEvent(Retain|Release)")
+
+
+@functools.cache
+def _of_text(text: str | None) -> int:
+    return zlib.crc32((text or "").encode())
+
+
+def fingerprints(scan: Scan) -> tuple[Array, Array]:
+    """The application's calls that are compared, and a hash of each one's function, inputs,
+    kernel name and result."""
+    frame = scan.frame
+    compared = scan.own & ~polls(scan) & ~scan.having(_is_timing)
+    hashes = np.zeros(len(frame), np.uint64)
+    for read in scan.groups(bool, compared):
+        signature, rows = read.signature, read.rows
+        parts = [np.full(len(rows), _of_text(signature.name))]
+        inputs = (
+            () if signature.raw else slots(frame, signature, rows, lambda p: p.direction != "out")
+        )
+        found = (_hash(s.parameter.shape, s.cursor) for s in inputs if not s.output)
+        hashes[rows] = mix(*parts, *(part for part in found if part is not None))
+    failed = np.flatnonzero(frame.failed)
+    hashes[failed] = mix(hashes[failed], frame.statuses(failed))
+    hashes[~frame.returned] += np.uint64(1)
+    rows = np.flatnonzero(compared)
+    codes = np.unique(scan.table["kernel_name"])
+    names = [_of_text(name) for name in scan.objects.kernel_names.names(codes).to_pylist()]
+    by_handle = np.array(names, np.uint64)[np.searchsorted(codes, scan.table["kernel_name"])]
+    return rows, hashes[rows] + lookup(by_handle, scan.objects.kernels[rows], 0)
+
+
+def _hash(shape: Shape | None, cursor: Cursor) -> Array | None:
+    """None for what differs from run to run."""
+    match shape:
+        case model.Int() | model.Enum() | model.Bool() | model.Float():
+            return cursor.integers(shape)
+        case model.Record():
+            fields = (_hash(f.shape, at) for f, at in cursor.fields(shape) if f.name != "stype")
+            parts = [part for part in fields if part is not None]
+            return mix(*parts) if parts else None
+        case model.Choice():
+            hashes = np.zeros(len(cursor), np.uint64)
+            for case, which in cursor.cases(shape):
+                if (part := _hash(case, cursor.take(which))) is not None:
+                    hashes[which] = part
+            return hashes
+        case model.Pointer(properties=None):
+            return _behind(shape, cursor)
+        case _:
+            return None
+
+
+def _behind(pointer: model.Pointer, cursor: Cursor) -> Array:
+    blobs, hashes = cursor.follow().readable(), np.zeros(len(cursor), np.uint64)
+    heap, target = cursor.heap, pointer.target
+    if not len(blobs.which):
+        return hashes
+    if pointer.content:
+        blobs = blobs.where(blobs.lengths == CONTENT_SIZE)
+        hashes[blobs.which] = heap.integers(blobs.cursor.at, layout.WORD)
+    elif isinstance(target, model.Byte):
+        # A longer value is a struct, whose padding and pointers are not the same twice.
+        hashes[blobs.which] = blobs.lengths
+        for size in 1, 2, 4, 8:
+            some = blobs.where(blobs.lengths == size)
+            value = heap.integers(some.cursor.at, size)
+            if size == layout.WORD:
+                value = value * ((value < _ADDRESSES[0]) | (value >= _ADDRESSES[1]))
+            hashes[some.which] = mix(value, some.lengths)
+    else:
+        counts, elements = blobs.elements(cursor.size_of(target))
+        each = _hash(model.Int(1) if isinstance(target, model.Char) else target, elements)
+        if each is not None:
+            placed = mix(runs(np.ones(len(counts), np.int64), counts), each, each)
+            sums = np.append(np.uint64(0), np.cumsum(placed))
+            hashes[blobs.which] = np.diff(sums[offsets_of(counts)])
+    return hashes

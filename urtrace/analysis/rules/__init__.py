@@ -1,0 +1,1 @@
+"""The rules of `urtrace check`. docs/findings.md describes each."""

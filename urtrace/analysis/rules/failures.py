@@ -1,0 +1,106 @@
+"""Calls that failed, other than those that only asked what the runtime can do."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from urtrace.analysis import roles
+from urtrace.analysis.finding import ERROR, WARNING, Finding, Tally
+from urtrace.analysis.rules.build_logs import BuildLogs
+from urtrace.analysis.scan import Scan
+from urtrace.read import names
+from urtrace.read.arrays import NONE, Array, split_by
+from urtrace.read.signatures import Signature
+from urtrace.spec.model import EnumType
+
+_QUERY = r"\w*(Get|Is[A-Z]|Query|Can[A-Z]|Select|Suggest|Supports?)\w*"
+_BAD_OBJECT = (
+    r"\w+_INVALID_(CONTEXT|(COMMAND_)?QUEUE|MEM_OBJECT|SAMPLER|PROGRAM|KERNEL|EVENT|NULL_HANDLE)"
+    r"|hipErrorInvalid(Resource)?Handle"
+)
+_UNSUPPORTED = r"\w+(UNSUPPORTED_\w+|NotSupported)"
+
+# Function, result and severity, with None for an answer. The first that matches applies.
+SEVERITIES = [
+    (r"hip(Ext)?(Get|PeekAt)LastError", r"\w+", None),  # they repeat an earlier result
+    (r"\w+", r"hipError(NotReady|PeerAccess(AlreadyEnabled|NotEnabled))", None),
+    (r"\w+(Alloc|Pointer)\w*(Info|Attribute)\w*", r"\w+", None),  # is this pointer yours?
+    (r"clCreateContextFromType", r"CL_(DEVICE_NOT_FOUND|INVALID_PLATFORM)", None),
+    (r"hipInit", r"hipError(NoDevice|InvalidDevice)", None),
+    (r"hip(Module|Library)Get(Function|Global|Kernel)", r"hipErrorNotFound", WARNING),
+    (r"hip(Event|Stream)Query\w*", r"\w+", ERROR),
+    (_QUERY, _BAD_OBJECT + r"|\w*(OUT_OF_|OutOf)\w+", ERROR),
+    (_QUERY, r"\w+", None),
+    (r"urEnqueue\w*(Launch|Memcpy|Fill|Read|Write)(?!\w*(2D|Exp))\w*", _UNSUPPORTED, ERROR),
+    (r"ur\w+Exp", _UNSUPPORTED, None),  # callers try the experimental form first
+    (r"ur\w+", _UNSUPPORTED, WARNING),
+]  # fmt: skip
+_ADVICE = {
+    r"\w*(BUILD|COMPILE|LINK)\w*FAILURE": "Correct the source or the options.",
+    r"\w*(OUT_OF_|OutOf|ALLOCATION_FAILURE)\w*": "Use less memory: `trace.peak_memory()` shows it.",
+    r"\w*WORK_(GROUP|ITEM)_SIZE": "Use a local size that divides the global one and is in range.",
+    r"\w*KERNEL_ARGS?": "Set every argument of the kernel before it is launched.",
+    _UNSUPPORTED: "Ask whether the device supports this, or make sure that there is a fallback.",
+    r".*": "Find the call's arguments with `urtrace log`, and handle its result.",
+}
+
+
+def severity(function: str, result: str) -> str | None:
+    for functions, results, level in SEVERITIES:
+        if roles.matches(functions, function) and roles.matches(results, result):
+            return level
+    return ERROR
+
+
+class Failures:
+    def __init__(self) -> None:
+        self._tally, self._logs = Tally(), BuildLogs()
+
+    def add(self, scan: Scan) -> None:
+        frame = scan.frame
+        failed = np.flatnonzero(frame.failed & scan.own & ~scan.explained)
+        self._logs.add(scan, failed)
+        for number, which in split_by(frame.signature[failed]):
+            signature, rows = frame.signatures[number], failed[which]
+            statuses = frame.statuses(rows)
+            for status in np.unique(statuses).tolist():
+                result = _result(signature, status)
+                if severity(signature.name, result):
+                    self._count(scan, rows[statuses == status], result)
+
+    def findings(self) -> Iterator[Finding]:
+        for group in self._tally:
+            result = group.label.partition(" ")[0]
+            on = f" on {group.made}" if group.object else ""
+            message = f"{group.call} failed with {result}{on}.{group.times}"
+            advice = next(text for case, text in _ADVICE.items() if roles.matches(case, result))
+            log = self._logs.of(group.call.id)
+            level = severity(group.call.function, result) or ERROR
+            yield group.finding("failed-call", level, message, advice, log)
+
+    def _count(self, scan: Scan, rows: Array, result: str) -> None:
+        objects = _objects(scan, rows)
+        if roles.builds(scan.signature(rows[0])):  # each source has a log of its own
+            sources = self._logs.sources(scan, objects)
+            self._tally.add(
+                scan, rows, objects, by=[sources], label=lambda at: f"{result} {sources[at]}"
+            )
+        else:
+            self._tally.add(scan, rows, objects, label=lambda _: result)
+
+
+def _objects(scan: Scan, rows: Array) -> Array:
+    """What each call is about: the last of these kinds that it takes, else its first handle."""
+    mentions, by_row = scan.mentions, np.full(len(scan.frame), NONE)
+    which = np.flatnonzero(np.isin(mentions.row, rows) & (scan.found >= 0))[::-1]
+    by_row[mentions.row[which]] = scan.found[which]
+    for kind in "buffer", "program", "kernel":
+        chosen = which[scan.types.of_kinds(kind)[mentions.type[which]]]
+        by_row[mentions.row[chosen]] = scan.found[chosen]
+    found: Array = by_row[rows]
+    return found
+
+
+def _result(signature: Signature, status: int) -> str:
+    spec = signature.spec
+    return names.enum_namer(spec.enums[spec.status] if spec.status else EnumType(4, {}))(status)

@@ -1,0 +1,178 @@
+"""A batch as the analyses of objects and the rules see it. Rows are those of its frame."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis import roles
+from urtrace.analysis.batch import Batch
+from urtrace.analysis.handles import HARMLESS_LOSSES
+from urtrace.analysis.ledger import Bookkeeper, Ledger
+from urtrace.analysis.parameters import Parameters
+from urtrace.analysis.sites import Sites
+from urtrace.read.arrays import NONE, Array, find
+from urtrace.read.signatures import MARKS_API, Signature
+
+
+class Call(NamedTuple):
+    time_ns: int
+    id: int
+    process: int
+    function: str
+    site: str | None
+
+    def __str__(self) -> str:
+        return f"{self.function} (call {self.id}{f', {self.site}' if self.site else ''})"
+
+
+class _History:
+    """What one batch leaves for the next."""
+
+    def __init__(self) -> None:
+        self.ids: Array = np.empty(0, np.int64)
+        self.bookkeeper = Bookkeeper()
+        self.sites = Sites()
+        self.unknown: set[int] = set()  # processes that called a function with no spec
+        self._places: list[str] = []
+
+    def place(self, site: int) -> str:
+        if site >= len(self._places):
+            self._places = self.sites.places()
+        return self._places[site]
+
+
+class Scan:
+    def __init__(self, batch: Batch, history: _History) -> None:
+        self.batch, self.frame, self.objects = batch, batch.frame, batch.objects
+        self.mentions, self.found = self.objects.mentions, self.objects.found
+        self.table, self.types = self.objects.handles.table, self.objects.types
+        self.ids: Array = self.table["id"].copy()
+        self._history = history
+        carried = np.searchsorted(self.ids, history.ids[-1], "right") if len(history.ids) else 0
+        self._kept, history.ids = find(history.ids, self.ids[:carried]), self.ids
+        self.site: Array = np.full(len(self.frame), NONE, np.int32)
+        self.site[~self.frame.hidden] = history.sites.of(batch)
+        for _, rows in self.frame.groups(lambda signature: signature.raw):
+            history.unknown.update(np.unique(self.frame.process[rows]).tolist())
+        self.callback = self.having(lambda signature: signature.function.role == "callback")
+        nest = batch.nest
+        direct = nest.caller < 0
+        if not direct.all():
+            signatures = self.frame.signatures
+            callbacks = np.array([s.function.role == "callback" for s in signatures], bool)
+            direct |= callbacks[nest.caller_signature]
+        # The application's own calls, and not those that one layer made to the next.
+        self.own: Array = (direct | (nest.parent < 0)) & ~self.frame.hidden & ~self.callback
+        self.ledger: Ledger = history.bookkeeper.advance(
+            self.objects, self.align, direct, self.site
+        )
+        self.explained = np.zeros(len(self.frame), bool)  # failures that a rule has reported
+
+    def align(self, column: Array, blank: int) -> Array:
+        """From a value for each handle of the batch before to one for each handle here."""
+        new = np.full(len(self.ids) - len(self._kept), blank, column.dtype)
+        return np.concatenate([column[self._kept], new])
+
+    @cached_property
+    def doubts(self) -> list[str | None]:
+        """For each process, why its reference counts so far cannot be trusted."""
+        lost = ", ".join(sorted(self.batch.losses.keys() - HARMLESS_LOSSES))
+        doubts: list[str | None] = []
+        for number in range(len(self.batch.processes)):
+            if lost:
+                doubts.append(f"the trace is incomplete ({lost})")
+            elif not self.unfiltered[number]:
+                doubts.append("--filter left calls out")
+            elif number in self._history.unknown:
+                doubts.append("functions with no spec were called")
+            else:
+                doubts.append(None)
+        return doubts
+
+    @cached_property
+    def sure(self) -> Array:
+        """For each process, whether every call up to here is in the trace."""
+        return np.array([not doubt for doubt in self.doubts], bool)
+
+    @cached_property
+    def unfiltered(self) -> Array:
+        """For each process, whether calls that follow each other here did so in the program."""
+        return np.array([not p.options.get("URTRACE_FILTER") for p in self.batch.processes], bool)
+
+    @cached_property
+    def ended(self) -> Array:
+        """For each process, whether it was recorded up to a normal exit."""
+        processes = self.batch.processes
+        return np.array([bool(p.exited) and "excerpt" not in p.notes for p in processes], bool)
+
+    def having(self, role: roles.Role) -> Array:
+        """A mask over the rows."""
+        signatures = self.frame.signatures
+        numbers = [number for number in self.frame.called if role(signatures[number])]
+        if not numbers:
+            return np.zeros(len(self.frame), bool)
+        wanted = np.zeros(len(signatures), bool)
+        wanted[numbers] = True
+        return wanted.take(self.frame.signature)
+
+    def rows(self, role: roles.Role) -> Array:
+        """The application's calls that have this role, and did not fail."""
+        return np.flatnonzero(self.having(role) & self.own & ~self.frame.failed)
+
+    def groups(self, role: roles.Role, among: Array | None = None) -> Iterator[Parameters]:
+        """The calls that have this role, by function. By default, those of `rows`."""
+        for signature, every in self.frame.groups(role):
+            chosen = self.own[every] & ~self.frame.failed[every] if among is None else among[every]
+            if chosen.any() and signature.api != MARKS_API:
+                yield Parameters(self.frame, signature, every[chosen])
+
+    def handle_of(self, kind: str, rows: Array, output: bool = False) -> Array:
+        """The first handle of this kind that each of these calls takes or gives, or NONE."""
+        mentions = self.mentions
+        which = self.types.of_kinds(kind)[mentions.type] & (mentions.output == output)
+        which = np.flatnonzero(which)[::-1]
+        by_row = np.full(len(self.frame), NONE)
+        by_row[mentions.row[which]] = self.found[which]
+        found: Array = by_row[rows]
+        return found
+
+    def of_kinds(self, *kinds: str) -> Array:
+        """A mask over the handles."""
+        found: Array = self.types.of_kinds(*kinds)[self.table["type"]]
+        return found
+
+    def kind(self, handle: int) -> str:
+        return self.types.kinds[int(self.types.kind_of[self.table["type"][handle]])]
+
+    def name(self, handle: int) -> str:
+        return f"{self.kind(handle)}#{self.table['number'][handle]}"
+
+    def names(self, handles: Array) -> pa.Array:
+        return self.objects.names(handles).dictionary_decode()
+
+    def signature(self, row: int) -> Signature:
+        return self.frame.signatures[int(self.frame.signature[row])]
+
+    def call(self, row: int) -> Call:
+        time, number, process = self.frame.start[row], self.frame.id[row], self.frame.process[row]
+        site = self._place(self.site[row])
+        return Call(int(time), int(number), int(process), self.signature(row).name, site)
+
+    def creation(self, handle: int) -> Call | None:
+        ledger, row = self.ledger, self.table[handle]
+        if row["created_by"] < 0:
+            return None
+        time, function = row["birth"] - ledger.duration[handle], ledger.maker[handle]
+        name, site = self.frame.signatures[int(function)].name, self._place(ledger.site[handle])
+        return Call(int(time), int(row["created_by"]), int(row["process"]), name, site)
+
+    def _place(self, site: int) -> str | None:
+        return self._history.place(int(site)) if site >= 0 else None
+
+
+def scans(batches: Iterable[Batch]) -> Iterator[Scan]:
+    history = _History()
+    return (Scan(batch, history) for batch in batches)
