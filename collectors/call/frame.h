@@ -15,7 +15,8 @@ struct call {
   u32 slot; /* among the lane's open calls */
   int32_t status;
   bool recorded, lent_status;
-  /* Used only when the function has observers. */
+  u16 observers; /* the hook's when the call began: they may change meanwhile */
+  /* Used only when there are observers. */
   bool has_returned;
   u8 replaced_count;
   struct {

@@ -4,7 +4,7 @@
 #include "hooks/release.h"
 #include "settings.h"
 
-static const struct observer *observers[8];
+static const struct observer *observers[16];
 static unsigned observer_count, first_word[LENGTH(observers) + 1];
 
 void observers_add(const struct observer *observer) {
@@ -14,10 +14,10 @@ void observers_add(const struct observer *observer) {
   first_word[observer_count] = end;
 }
 
-u8 observers_wanting(const struct layer *layer, const struct function *function) {
-  u8 wanting = 0;
+u16 observers_wanting(const struct layer *layer, const struct function *function) {
+  u16 wanting = 0;
   for (unsigned i = 0; i < observer_count && !layer->is_own; i++)
-    wanting |= (u8)(observers[i]->wants(layer, function) << i);
+    wanting |= (u16)(observers[i]->wants(layer, function) << i);
   return wanting;
 }
 
@@ -64,8 +64,7 @@ void observers_run(enum observer_stage stage, struct observed *observed) {
   for (unsigned turn = 0; turn < observer_count; turn++) {
     unsigned i = stage < OBSERVE_AFTER ? turn : observer_count - 1 - turn;
     observed->scratch = call->scratch + first_word[i];
-    if (observed->hook->observers >> i & 1 && observers[i]->at[stage])
-      observers[i]->at[stage](observed);
+    if (call->observers >> i & 1 && observers[i]->at[stage]) observers[i]->at[stage](observed);
   }
 }
 

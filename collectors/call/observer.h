@@ -30,14 +30,14 @@ struct observer {
   unsigned scratch_words;
 };
 
-/* Observers run in the order of their ranks. There is room for eight. */
+/* Observers run in the order of their ranks. There is room for sixteen. */
 #define OBSERVER(rank, name)                                                                      \
   static const struct observer name;                                                              \
   __attribute__((constructor(200 + rank))) static void add_##name(void) { observers_add(&name); } \
   static const struct observer name
 
 void observers_add(const struct observer *observer);
-u8 observers_wanting(const struct layer *layer, const struct function *function);
+u16 observers_wanting(const struct layer *layer, const struct function *function);
 void observers_run(enum observer_stage stage, struct observed *observed);
 void observers_exit(void);
 

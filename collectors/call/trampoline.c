@@ -77,7 +77,8 @@ READS_FOREIGN INLINE void *enter(struct lane *lane, struct frame *frame,
   const struct hook *hook = frame->call.hook;
   if (is_passed_on(hook, frame->return_address, enclosing)) return lane_release(lane), NULL;
   forward_stack_words(lane, frame);
-  if (unlikely(hook->observers)) return lane_release(lane), enter_observed(frame);
+  if (unlikely(frame->call.observers = hook->observers))
+    return lane_release(lane), enter_observed(frame);
   begin(lane, frame, enclosing);
   lend_status(frame);
   return hook->target;
@@ -116,8 +117,7 @@ READS_FOREIGN void call_leave(struct frame *frame) {
   if (unlikely(!lane)) return process_count_loss(LOSS_RETURN);
   if (unlikely(frame->call.lent_status)) *status_argument(frame) = 0;
   int32_t status = status_of(lane, &frame->call, frame);
-  if (unlikely(frame->call.hook->observers))
-    return lane_release(lane), leave_observed(frame, status);
+  if (unlikely(frame->call.observers)) return lane_release(lane), leave_observed(frame, status);
   record_end(lane, &frame->call, frame, status);
   lane_release(lane);
 }

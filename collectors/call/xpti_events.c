@@ -105,15 +105,15 @@ void xpti_call_begins(const void *data) {
   struct call *call = &lane->reported[lane->open_count];
   struct observed observed = {call->hook = hook, call, &frame, NULL, NULL, 0};
   gather(lane, hook, payload->arguments, &frame, false);
-  if (unlikely(hook->observers)) {
+  if (unlikely(call->observers = hook->observers)) {
     lane_release(lane);
     observers_run(OBSERVE_ARRIVING, &observed);
     lane_acquire();
   }
   record_begin(lane, call, &frame, payload->arguments, enclosing);
   lane_release(lane);
-  if (unlikely(hook->observers)) observers_run(OBSERVE_BEFORE, &observed);
-  if (unlikely(hook->function->inputs.actions || (hook->observers && call->replaced_count)))
+  if (unlikely(call->observers)) observers_run(OBSERVE_BEFORE, &observed);
+  if (unlikely(hook->function->inputs.actions || (call->observers && call->replaced_count)))
     scatter(hook, payload->arguments, &frame, false);
 }
 
@@ -140,9 +140,9 @@ void xpti_call_ends(const void *data) {
   for (u32 slot = lane->open_count; slot--;) {
     if (lane->open[slot].position != payload->arguments || lane->open[slot].hook != hook) continue;
     struct frame frame;
-    if (hook->function->outputs.ops || hook->observers)
+    if (hook->function->outputs.ops || lane->reported[slot].observers)
       gather(lane, hook, payload->arguments, &frame, true);
-    if (unlikely(hook->observers))
+    if (unlikely(lane->reported[slot].observers))
       return end_observed(lane, &lane->reported[slot], payload, &frame);
     record_end(lane, &lane->reported[slot], &frame, *payload->result);
     break;

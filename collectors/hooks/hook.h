@@ -9,7 +9,7 @@ struct hook {
   const struct layer *layer;
   u16 number;
   u8 mode, stack_words;
-  u8 observers; /* a bit for each */
+  u16 observers; /* a bit for each */
 };
 _Static_assert(sizeof(struct hook) == HOOK_SIZE, "hook");
 _Static_assert(offsetof(struct hook, stack_words) == HOOK_STACK_WORDS, "hook");

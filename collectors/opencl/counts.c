@@ -1,0 +1,62 @@
+/* A program may pass a roomy output array and not ask how much of it was filled. The rest is
+ * whatever lay in its memory, which must not be recorded, let alone read as handles. */
+#include <string.h>
+
+#include "call/capture.h"
+#include "call/observer.h"
+
+/* The size, the array and the count are always a function's last three parameters. */
+enum { SIZE, ARRAY, COUNT, PARAMETERS };
+
+static unsigned parameter(const struct function *function, unsigned which) {
+  return function->location_count - PARAMETERS + which;
+}
+
+static bool is_counted(const struct op *op) {
+  return op->code == OP_POINTER && !op->stride && op->operands[0].size &&
+         !op->operands[0].indirect && op->operands[1].indirect;
+}
+
+static bool wants(const struct layer *layer, const struct function *function) {
+  const struct plan *plan = layer->plan;
+  if (strcmp(layer->api->name, "opencl") || !function->outputs.ops ||
+      function->location_count < PARAMETERS || function->status != STATUS_RETURNED)
+    return false;
+  const struct location *locations = plan_at(plan, function->locations);
+  unsigned count = locations[parameter(function, COUNT)].from;
+  for (const struct op *op = plan_at(plan, function->outputs.ops); op->code; op++) {
+    const struct op *array = op->code == OP_CHOICE ? choose(plan, op, UINT64_MAX) : op;
+    if (is_counted(array) && array->operands[1].from % FRAME_INCOMING == count) return true;
+  }
+  return false;
+}
+
+static void *argument(const struct observed *observed, unsigned which) {
+  return observed_argument(observed, parameter(observed->hook->function, which));
+}
+
+enum { WRITTEN, IS_LENT, SCRATCH };
+
+static void before(struct observed *observed) {
+  if (!load_pointer(argument(observed, ARRAY)) || load_pointer(argument(observed, COUNT))) return;
+  observed->scratch[IS_LENT] = true;
+  observed->scratch[WRITTEN] = UINT64_MAX; /* in case the driver leaves it */
+  observed_replace(observed, parameter(observed->hook->function, COUNT),
+                   (u64)&observed->scratch[WRITTEN]);
+}
+
+/* The outputs are recorded next, up to this size. The caller never sees the frame's copy again. */
+static void after(struct observed *observed) {
+  if (!observed->scratch[IS_LENT] || observed->status) return;
+  const struct function *function = observed->hook->function;
+  const struct location *locations = plan_at(observed->hook->layer->plan, function->locations);
+  unsigned width = locations[parameter(function, SIZE)].size;
+  u8 *size = argument(observed, SIZE), *written = (u8 *)&observed->scratch[WRITTEN];
+  *(loose64 *)size = least(load_integer(size, width), load_integer(written, width));
+}
+
+OBSERVER(95, opencl_counts) = {
+    .wants = wants,
+    .at = {[OBSERVE_BEFORE] = before, [OBSERVE_AFTER] = after},
+    .scratch_words = SCRATCH,
+};
