@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from urtrace.analysis import lifetimes
 from urtrace.analysis.batch import Batch
+from urtrace.analysis.mentions import HandleTypes
 from urtrace.analysis.objects import handle_names
 from urtrace.read import losses
 from urtrace.read.arrays import ALWAYS, NEVER, Array
@@ -29,13 +30,23 @@ def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
     return handles, translations.sort_by("outer")
 
 
+def still_held(table: Array, types: HandleTypes) -> Array:
+    """Which handles the program has yet to release."""
+    held: Array = (table["birth"] != ALWAYS) & (table["death"] == NEVER) & (table["references"] > 0)
+    held &= np.array(types.releasable, bool)[table["type"]]
+    return held
+
+
+def complete_processes(last: Batch) -> Array:
+    """For each process, whether a handle that it still holds is known to have leaked."""
+    lost = last.losses.keys() - HARMLESS_LOSSES
+    return np.array([not lost and _saw_every_release(p) for p in last.processes], bool)
+
+
 def _handles(table: Array, last: Batch) -> pa.Table:
     types = last.objects.types
     handle_type, process = table["type"].copy(), table["process"].copy()
-    lost = last.losses.keys() - HARMLESS_LOSSES
-    complete = np.array([not lost and _saw_every_release(p) for p in last.processes], bool)
-    held = (table["birth"] != ALWAYS) & (table["death"] == NEVER) & (table["references"] > 0)
-    held &= np.array(types.releasable, bool)[handle_type]
+    complete, held = complete_processes(last), still_held(table, types)
 
     def by_type(names: list[str]) -> pa.Array:
         return pa.array(names, pa.string()).dictionary_encode().take(handle_type)
