@@ -1,0 +1,206 @@
+"""The timeline. All rectangles of one colour are one shape, which a browser draws quickly."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import plotly.graph_objects as go
+
+from urtrace.dashboards import units
+from urtrace.dashboards.figures.over_time import steps
+from urtrace.dashboards.index.scene import CURVE, GAP, HEADING, ROW, Layer, Scene
+from urtrace.dashboards.index.spans import RUNNING, Row
+from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, fill_of, label
+from urtrace.read.arrays import Array, split_by
+
+MARGIN = {"l": 76, "r": 14, "t": 46, "b": 4}
+LETTER = 6.5  # pixels
+MOST_LABELS = 250
+INK = "#11161f"
+
+
+class Outline(NamedTuple):
+    """A span to pick out."""
+
+    layer: str
+    row: Row
+    start: int
+    end: int
+
+
+def timeline(
+    scene: Scene,
+    theme: Theme = LIGHT,
+    *,
+    chosen: Sequence[Outline] = (),
+    hover: bool = True,
+) -> go.Figure:
+    """An arrow leads from the first of the `chosen` spans to each of the others."""
+    if not scene.lanes:
+        return empty(theme, "No calls were recorded.")
+    canvas = _Canvas(scene, theme)
+    data = [*canvas.headings(), *canvas.curves()]
+    for name, layer in scene.layers.items():
+        if len(layer.top):
+            data += [*canvas.blocks(layer), canvas.labels(layer), *canvas.failures(layer)]
+            data += [canvas.hovers(name, layer)] if hover else []
+    data += canvas.outlines(chosen)
+    ticks = [(scene.tops.get(row[:2]), row[2]) for lane in scene.lanes for row in lane.rows]
+    ticks = [(top, name) for top, name in ticks if top is not None]
+    ticks += [
+        (lane.top + HEADING, units.size(int(lane.curve.peak.max())))
+        for lane in scene.lanes
+        if lane.curve
+    ]
+    xaxis = {"side": "top", "automargin": False, "ticks": "outside", "tickcolor": theme.grid}
+    yaxis = {
+        "range": [scene.height, 0],
+        "tickvals": [(top or 0) + ROW / 2 - 1 for top, _ in ticks],
+        "ticktext": [label(name, 11) + " " for _, name in ticks],
+        "showgrid": False,
+        "fixedrange": True,
+        "automargin": False,
+    }
+    return figure(
+        theme,
+        data,
+        scene.height + MARGIN["t"] + MARGIN["b"],
+        xaxis=canvas.scale.axis(scene.start, scene.end) | xaxis,
+        yaxis=yaxis,
+        margin=MARGIN,
+        hovermode="closest",
+    )
+
+
+def extents(scene: Scene, layer: Layer) -> tuple[Array, Array]:
+    """The left and right of each block in pixels. None is too narrow to see."""
+    per_ns = scene.width / (scene.end - scene.start)
+    left, right = (
+        np.clip((time - scene.start) * per_ns, -scene.width, 2 * scene.width)
+        for time in (layer.blocks.start, layer.blocks.end)
+    )
+    merged = layer.blocks.spans > 1
+    left, right = np.where(merged, np.floor(left), left), np.where(merged, np.ceil(right), right)
+    return left, np.maximum(right, left + 1)
+
+
+class _Canvas:
+    def __init__(self, scene: Scene, theme: Theme) -> None:
+        self.scene, self.theme = scene, theme
+        self.scale = units.Scale.of(scene.start, scene.end)
+
+    def headings(self) -> list[Json]:
+        lanes, width = self.scene.lanes, self.scene.width
+        top = np.array([lane.top for lane in lanes], float)
+        left, right = np.full(len(top), -4.0 * width), np.full(len(top), 5.0 * width)
+        titles = [f"<b>{label(lane.section)}</b>  {label(lane.name)}" for lane in lanes]
+        return [
+            self._rectangles(left, right, top, top + HEADING, self.theme.band),
+            self._texts(np.full(len(top), 6.0), top + HEADING / 2, titles, self.theme.text)
+            | {"meta": "headings"},
+        ]
+
+    def curves(self) -> Iterator[Json]:
+        for lane in self.scene.lanes:
+            if lane.curve:
+                time, live = steps(lane.curve, self.scene.end)
+                x = self._x(self._pixels(np.concatenate([time[:1], time, time[-1:]])))
+                share = np.pad(live, 1) / max(1, live.max())
+                y = lane.top + HEADING + GAP / 2 + CURVE * (1 - share)
+                colour = self.theme.series[0]
+                line = {"shape": "hv", "width": 1, "color": colour}
+                yield _shape(x, y, mode="lines", line=line, fill="toself", fillcolor=colour + "44")
+
+    def blocks(self, layer: Layer) -> Iterator[Json]:
+        """Merged spans are as tall as the share of their pixels that they fill."""
+        blocks, (left, right) = layer.blocks, extents(self.scene, layer)
+        pixel = (self.scene.end - self.scene.start) / self.scene.width
+        filled = np.minimum(blocks.busy / np.maximum(blocks.end - blocks.start, pixel), 1)
+        bottom = layer.top + layer.height
+        top = bottom - layer.height * np.where(blocks.spans > 1, 0.4 + 0.6 * filled, 1)
+        right = right - (right - left > 4) * (blocks.spans == 1)  # to part it from the next
+        kinds, at = np.unique(blocks.kind, return_inverse=True)
+        fills = np.array([fill_of(layer.kinds[kind].name) for kind in kinds])[at]
+        for fill, own in split_by(fills):
+            yield self._rectangles(
+                left[own], right[own], top[own], bottom[own], self.theme.fills[fill]
+            )
+
+    def labels(self, layer: Layer) -> Json:
+        left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
+        room = ((right - left - 8) / LETTER).astype(int)
+        room[(layer.blocks.spans > 1) | (layer.height < ROW / 2 - 1)] = 0
+        at = np.argsort(-room, kind="stable")[:MOST_LABELS]
+        at = at[room[at] >= 4]
+        texts = []
+        for kind, duration, letters in zip(
+            layer.blocks.kind[at], layer.blocks.busy[at], room[at], strict=True
+        ):
+            name = layer.kinds[kind].name
+            note = "not ended" if duration == RUNNING else units.duration(duration)
+            fits = len(name) + len(note) + 3 <= letters
+            texts.append(f"{label(name, letters)} · {note}" if fits else label(name, letters))
+        return self._texts(left[at] + 4, (layer.top + layer.height / 2)[at], texts, INK)
+
+    def failures(self, layer: Layer) -> Iterator[Json]:
+        if len(at := np.flatnonzero(layer.blocks.failed)):
+            left = np.maximum(extents(self.scene, layer)[0][at], 0)
+            _, apart = np.unique(left // 6 * self.scene.height + layer.top[at], return_index=True)
+            marker = {"symbol": "triangle-down", "size": 10, "color": self.theme.error}
+            marker["line"] = {"width": 1, "color": self.theme.paper}
+            x, y = self._x(left[apart]), layer.top[at][apart] + 2
+            yield _shape(x, y, mode="markers", marker=marker, name="failed")
+
+    def hovers(self, noun: str, layer: Layer) -> Json:
+        left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
+        blocks, texts = layer.blocks, []
+        for kind, count, time in zip(blocks.kind, blocks.spans, blocks.longest, strict=True):
+            note = "not ended" if time == RUNNING else units.duration(time)
+            among = f", the longest of {count:,} {noun}" if count > 1 else ""
+            texts.append(f"{label(layer.kinds[kind].name, 80)}<br>{note}{among}")
+        x, y = self._x((left + right) / 2), layer.top + layer.height / 2
+        return _shape(x, y, mode="lines", line={"width": 0}, hovertext=texts, hoverinfo="text")
+
+    def outlines(self, chosen: Sequence[Outline]) -> Iterator[Json]:
+        ends, limit = [], 50 * self.scene.width
+        for layer, row, *times in chosen:
+            if (top := self.scene.tops.get((layer, row))) is not None:
+                left, right = np.clip(self._pixels(np.array(times)), -limit, limit)
+                x = self._x(np.array([left - 1, right + 1])[[0, 1, 1, 0, 0]])
+                y = np.array([top - 1, top + ROW - 1])[[0, 0, 1, 1, 0]]
+                yield _shape(x, y, mode="lines", line={"color": self.theme.text, "width": 2})
+                ends.append((left, top))
+            elif not ends:
+                return
+        for left, top in ends[1:]:
+            marker = {"symbol": ["circle", "arrow"], "size": [6, 12], "angleref": "previous"}
+            marker |= {"color": self.theme.text, "opacity": 1, "line": {"width": 0}}
+            x, y = self._x(np.array([ends[0][0], left])), np.array([ends[0][1] + ROW - 1, top - 1])
+            line = {"color": self.theme.text, "width": 1.5}
+            yield _shape(x, y, mode="lines+markers", marker=marker, line=line, name="arrow")
+
+    def _pixels(self, times: Array) -> Array:
+        return (times - self.scene.start) * (self.scene.width / (self.scene.end - self.scene.start))
+
+    def _x(self, pixels: Array) -> Array:
+        start, end, width = self.scene[:3]
+        return (start - self.scale.offset + pixels * ((end - start) / width)) / self.scale.unit
+
+    def _rectangles(self, left: Array, right: Array, top: Array, bottom: Array, fill: str) -> Json:
+        gap = np.full(len(left), np.nan)
+        x, y = (
+            np.stack(corners, axis=1).ravel()
+            for corners in ([left, left, right, right, gap], [top, bottom, bottom, top, gap])
+        )
+        return _shape(self._x(x), y, mode="none", fill="toself", fillcolor=fill)
+
+    def _texts(self, x: Array, y: Array, texts: list[str], colour: str) -> Json:
+        font = {"color": colour, "size": 11}
+        return _shape(
+            self._x(x), y, mode="text", text=texts, textposition="middle right", textfont=font
+        )
+
+
+def _shape(x: Array, y: Array, **style: object) -> Json:
+    points = {"x": x.astype(np.float32), "y": y.astype(np.float32)}
+    return {"type": "scatter", "hoverinfo": "skip", **points, **style}

@@ -1,0 +1,91 @@
+"""The commands that the devices ran."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis.batch import Batch
+from urtrace.analysis.command_groups import column
+from urtrace.analysis.commands import Commands
+from urtrace.analysis.device_work import DeviceWork
+from urtrace.analysis.kernel_times import KernelTime
+from urtrace.analysis.transfers import Transfer
+from urtrace.analysis.utilisation import DeviceUse
+from urtrace.dashboards.index.spans import Kind, Row, Spans
+from urtrace.export.columns import numbers
+from urtrace.read.arrays import NONE, Array, lookup, mix
+
+SAMPLE = 20_000
+UNTIMED = -1  # the level of the commands that are on no row of the timeline
+_NAMES = ["process", "device", "queue_name", "name", "kind", "direction"]
+_SIZES = ("global_size", "local_size")
+
+
+class Device:
+    def __init__(self) -> None:
+        self.spans = Spans("call", call="i8", bytes="i8", **dict.fromkeys(_SIZES, "3i8"))
+        self.kernels: list[KernelTime] = []
+        self.transfers: list[Transfer] = []
+        self.utilisation: list[DeviceUse] = []
+        self._commands, self._work = Commands(), DeviceWork()
+
+    def add(self, batch: Batch) -> None:
+        commands = self._commands.add(batch)
+        if not len(commands):
+            return
+        self._work.add(commands)
+        start, end = column(commands, "start_ns"), column(commands, "end_ns")
+        untimed = start == NONE
+
+        def kinds_at(rows: Array) -> list[Kind]:
+            names = commands.select(_NAMES).take(rows).to_pydict().values()
+            return [
+                Kind(Row(process, _lane(device, queue), level), name, kind, direction or "")
+                for process, device, queue, name, kind, direction, level in zip(
+                    *names, (untimed[rows] * UNTIMED).tolist(), strict=True
+                )
+            ]
+
+        self.spans.append(
+            np.where(untimed, column(commands, "queued_ns"), start),
+            np.maximum(end - start, 0),
+            self.spans.codes(mix(untimed, *(column(commands, n) for n in _NAMES)), kinds_at),
+            **{name: column(commands, name) for name in ("call", "bytes")},
+            **{name: _three(commands[name].combine_chunks()) for name in _SIZES},
+        )
+
+    def publish(self) -> None:
+        self.kernels, self.transfers = self._work.kernels.rows(), self._work.transfers.rows()
+        self.utilisation = self._work.utilisation.rows()
+
+    def sample(self, kinds: Collection[str], name: str | None = None) -> pa.Table:
+        """Some columns of the commands of these kinds: all, or SAMPLE evenly spaced ones."""
+        at, _ = self.spans.having(lambda k: k.api in kinds and name in (None, k.name), SAMPLE)
+        store, known = self.spans.store, self.spans.kinds
+        kind, start, size = (store.take(n, at) for n in ("kind", "start", "bytes"))
+        untimed = np.array([k.row.level == UNTIMED for k in known], bool)[kind]
+        columns = {
+            "call": store.take("call", at),
+            "kind": pa.array([k.api for k in known], pa.string()).take(kind),
+            "direction": pa.array([k.result or None for k in known], pa.string()).take(kind),
+            "bytes": pa.array(size, mask=size == NONE),
+            "start_ns": pa.array(start, mask=untimed),
+            "end_ns": pa.array(start + store.take("duration", at), mask=untimed),
+        }
+        for sizes in _SIZES:
+            columns[sizes] = pa.FixedSizeListArray.from_arrays(store.take(sizes, at).ravel(), 3)
+        return pa.table(columns)
+
+
+def _lane(device: str | None, queue: str) -> str:
+    return f"{queue} on {device}" if device else queue
+
+
+def _three(lists: pa.Array) -> Array:
+    """A row of three for each list, with NONE for what it lacks."""
+    offsets = numbers(lists.offsets)
+    at = offsets[:-1, None] + np.arange(3)
+    return lookup(
+        numbers(lists.values), np.where(at < offsets[1:, None], at, NONE).ravel()
+    ).reshape(-1, 3)
