@@ -6,6 +6,7 @@ import platform
 import re
 from pathlib import Path
 
+from benchmarks.analysing import analysing
 from benchmarks.device import device
 from benchmarks.endurance import endurance
 from benchmarks.gpu import gpu
@@ -15,7 +16,8 @@ from benchmarks.recording import calls, filters, space, threads
 from benchmarks.startup import startup
 
 PARTS = {
-    part.__name__: part for part in (calls, threads, filters, space, reading, startup, endurance)
+    part.__name__: part
+    for part in (calls, threads, filters, space, reading, analysing, startup, endurance)
 }
 PARTS |= {"device": device, "gpu": gpu}
 

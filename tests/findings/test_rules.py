@@ -1,0 +1,99 @@
+"""Each rule finds its planted fault, and nothing in the same program without it."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.findings.scenes import errors, record
+
+# The API, the scene, the rule, the function at fault, and some words of the message.
+ERRORS = [
+    ("opencl", "leak", "leak", "clCreateBuffer", "3 such buffers leaked (2.9 KiB)"),
+    ("opencl", "leaked_retain", "leak", "clCreateKernel", "kernel#1"),
+    ("opencl", "leaked_event", "leak", "clEnqueueNDRangeKernel", "event#1"),
+    ("opencl", "leaked_svm", "leak", "clSVMAlloc", "(512 B)"),
+    ("opencl", "double_release", "double-release", "clReleaseMemObject", "buffer#2"),
+    ("opencl", "over_release", "double-release", "clReleaseMemObject", "buffer#2"),
+    ("opencl", "use_after_release", "use-after-release", "clEnqueueWriteBuffer", "buffer#2"),
+    ("opencl", "stale_argument", "use-after-release", "clEnqueueNDRangeKernel", "buffer#2"),
+    ("opencl", "freed_pointer", "use-after-release", "clEnqueueSVMMemcpy", "allocation#1"),
+    ("opencl", "overrun", "out-of-bounds", "clEnqueueWriteBuffer", "writes bytes 4,194,204 to"),
+    ("opencl", "overrun_wraps", "out-of-bounds", "clEnqueueWriteBuffer", "has 4,194,304"),
+    ("opencl", "overrun_part", "out-of-bounds", "clEnqueueCopyBuffer", "reads bytes 1 to 129"),
+    ("opencl", "overrun_rect", "out-of-bounds", "clEnqueueReadBufferRect", "reads bytes 25 to 65"),
+    ("opencl", "overrun_svm", "out-of-bounds", "clEnqueueSVMMemcpy", "bytes 900 to 1,001"),
+    ("opencl", "failure", "failed-call", "clSetKernelArg", "CL_INVALID_ARG_INDEX on kernel#1"),
+    ("opencl", "user_event", "never-completed", "clWaitForEvents", "by clCreateUserEvent"),
+    ("opencl", "gated_queue", "never-completed", "clFinish", "event#1, made by clCreateUserEvent"),
+    ("ur", "leak", "leak", "urUSMSharedAlloc", "(300 B)"),
+    ("ur", "overrun", "out-of-bounds", "urEnqueueMemBufferRead", "reads bytes 1,990 to 2,001"),
+    ("ur", "overrun_usm", "out-of-bounds", "urEnqueueUSMMemcpy", "reads bytes 990 to 1,001"),
+    ("ur", "double_release", "double-release", "urUSMFree", "made by urUSMDeviceAlloc"),
+    ("ur", "failure", "failed-call", "urEnqueueMemBufferFill", "UR_RESULT_ERROR_"),
+    ("hip", "leak", "leak", "hipMalloc", "(300 B)"),
+    ("hip", "reset", "leak", "hipMalloc", "(300 B)"),
+    ("hip", "double_release", "double-release", "hipFree", "allocation#1"),
+    ("hip", "freed_pointer", "use-after-release", "hipMemset", "allocation#2"),
+    ("hip", "overrun", "out-of-bounds", "hipMemsetD32", "writes bytes 4 to 1,048,580"),
+    ("hip", "overrun_2d", "out-of-bounds", "hipMemcpy2D", "writes bytes 0 to"),
+]
+WOULD_CRASH = {"double_release", "use_after_release", "stale_argument", "overrun_wraps"}
+
+# The API, the scene, the rule, the function, and how many cases.
+SLOW = [
+    ("opencl", "waits", "wait-after-launch", "clFinish", 20),
+    ("opencl", "tiny_kernels", "tiny-kernels", "clEnqueueNDRangeKernel", 300),
+    ("opencl", "tiny_copies", "tiny-copies", "clEnqueueWriteBuffer", 200),
+    ("opencl", "blocking", "blocking-copies", "clEnqueueWriteBuffer", 12),
+    ("opencl", "blocking_reads", "blocking-copies", "clEnqueueReadBuffer", 11),
+    ("opencl", "churn", "allocation-churn", "clCreateBuffer", 99),
+    ("opencl", "rebuild", "repeated-build", "clBuildProgram", 2),
+    ("opencl", "polling", "polling", "clGetEventInfo", 500),
+    ("opencl", "idle", "device-idle", "clEnqueueNDRangeKernel", 2),
+    ("hip", "blocking", "blocking-copies", "hipMemcpy", 12),
+    ("hip", "polling", "polling", "hipStreamQuery", 100),
+]
+
+
+@pytest.mark.parametrize(("api", "scene", "rule", "function", "words"), ERRORS)
+def test_error(tmp_path, api, scene, rule, function, words):
+    mock = api == "opencl" and scene in WOULD_CRASH
+    trace = record(tmp_path / "faulty", api, scene, mock=mock)
+    [found] = errors(trace).itertuples()
+    assert (found.rule, found.function) == (rule, function)
+    assert words in found.message
+    assert trace.calls["function"][found.call] == function
+    assert trace.handles.set_index("name")["created_by"][found.object] == found.created_by
+    assert found.advice
+    assert errors(record(tmp_path / "clean", api, scene, faulty=False)).empty
+
+
+@pytest.mark.parametrize(("api", "scene", "rule", "function", "cases"), SLOW)
+def test_slow_pattern(tmp_path, api, scene, rule, function, cases):
+    findings = record(tmp_path / "faulty", api, scene).findings()
+    [found] = findings.query("rule == @rule").itertuples()
+    assert (found.severity, found.function, found.cases) == ("warning", function, cases)
+    assert found.cost_ns > 0
+    assert set(findings["severity"]) == {"warning"}
+    assert rule not in set(record(tmp_path / "clean", api, scene, faulty=False).findings()["rule"])
+
+
+def test_idle_gaps_say_what_the_host_did(tmp_path):
+    [found] = record(tmp_path, "opencl", "idle").findings().itertuples()
+    assert "% in the application's own code" in found.message.partition(" spends ")[2][:40]
+
+
+def test_a_failed_build_has_its_log_though_the_program_never_asked(tmp_path):
+    trace = record(tmp_path, "opencl", "build")
+    first, second = errors(trace).itertuples()
+    assert "CL_BUILD_PROGRAM_FAILURE on program#2" in first.message
+    assert "first_typo" in first.detail
+    assert "second_typo" in second.detail
+    assert not trace.calls["function"].str.startswith("clGetProgram").any()
+
+
+def test_findings_name_their_lines(tmp_path):
+    [found] = errors(record(tmp_path, "opencl", "leak", URTRACE_STACKS=1)).itertuples()
+    lines = Path(__file__).with_name("opencl.c").read_text().splitlines()
+    assert "the leak's line" in lines[int(found.created_site.removeprefix("opencl.c:")) - 1]
+    assert found.created_site in found.message
