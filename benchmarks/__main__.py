@@ -13,6 +13,7 @@ from benchmarks.gpu import gpu
 from benchmarks.lttng import session_daemon
 from benchmarks.reading import reading
 from benchmarks.recording import calls, filters, space, threads
+from benchmarks.sites import sites
 from benchmarks.startup import startup
 
 PARTS = {
@@ -20,6 +21,7 @@ PARTS = {
     for part in (calls, threads, filters, space, reading, analysing, startup, endurance)
 }
 PARTS |= {"device": device, "gpu": gpu}
+PARTS["sites"] = sites
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
     from urtrace.analysis.pandas_values import Cut, Unreadable
     from urtrace.errors import UrtraceError, UrtraceWarning
+    from urtrace.record.instrument import instrument
     from urtrace.record.ranges import Range as range  # noqa: A004, N813
     from urtrace.recording import Recording
     from urtrace.trace import Trace
@@ -20,6 +21,7 @@ __all__ = [
     "Unreadable",
     "UrtraceError",
     "UrtraceWarning",
+    "instrument",
     "open",
     "range",
     "record",
@@ -32,6 +34,7 @@ _HOMES = {
     "Unreadable": "urtrace.analysis.pandas_values",
     "UrtraceError": "urtrace.errors",
     "UrtraceWarning": "urtrace.errors",
+    "instrument": "urtrace.record.instrument",
     "range": "urtrace.record.ranges",
 }
 

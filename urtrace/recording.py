@@ -70,6 +70,17 @@ _process = _Process()
 os.register_at_fork(after_in_child=_process.unlock_in_child)
 
 
+def attach() -> None:
+    """Loads the collector, if the process has none, without recording anything."""
+    with _process.lock:
+        _process.connect()
+
+
+def missed() -> dict[str, str]:
+    """The layers that it came too late for, and why."""
+    return _process.missed()
+
+
 class Recording:
     """Records the calls that any thread of this process makes inside the `with` block.
 
@@ -147,6 +158,8 @@ class Recording:
             problems.append("call sites are not recorded: add --stacks to `urtrace run`")
         if os.path.exists(f"{self._whole}/paused"):
             problems.append(f"no calls are recorded until `urtrace resume {self._whole}`")
+        if found := bridge.find():
+            found.control_begin_block()
         counted = excerpt.counted_so_far(self._whole)
         for process in counted.values():
             lost = [n for n in excerpt.LASTING if process.counters[n] and process.pid == self._pid]

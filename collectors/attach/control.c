@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "attach/kernel_names.h"
 #include "attach/late.h"
 #include "device/harvest.h"
+#include "faults/control.h"
 #include "hooks/libc.h"
 #include "settings.h"
 #include "trace/process.h"
@@ -25,6 +27,12 @@ static void harvest(void) {
   for (unsigned i = 0; i < queues_count(); i++) harvest_queue(&queues[i], true);
 }
 
+/* A block's trace starts with nothing known. */
+static void begin_block(void) {
+  harvest();
+  kernel_names_ask_again();
+}
+
 /* Its temporary trace is about to be removed, and must not be made again. */
 static void stop_writing(void) { *settings.output = 0; }
 
@@ -32,6 +40,8 @@ void control_object_opened(const struct object *object) {
   if (strcmp(object->file_name, BRIDGE_NAME)) return;
   object_redirect(object, object_definition(object, "control_trace_path"), trace_path);
   object_redirect(object, object_definition(object, "control_switch_stacks"), switch_stacks);
+  object_redirect(object, object_definition(object, "control_faults"), faults_controls);
   object_redirect(object, object_definition(object, "control_harvest"), harvest);
+  object_redirect(object, object_definition(object, "control_begin_block"), begin_block);
   object_redirect(object, object_definition(object, "control_stop_writing"), stop_writing);
 }

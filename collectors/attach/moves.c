@@ -149,11 +149,13 @@ bool moves_apply_to_heap(void) {
   if (memory < 0) return false;
   FILE *maps = fopen("/proc/self/maps", "re");
   char *line = NULL, access[5];
-  uintptr_t start, end, inode, own_stack = (uintptr_t)__builtin_frame_address(0);
+  uintptr_t start, end, inode, page = getauxval(AT_PAGESZ);
+  /* The frames of this search hold the very addresses that it looks for. */
+  uintptr_t callers = ((uintptr_t)__builtin_frame_address(0) + page - 1) & -page;
   for (size_t size = 0; maps && getline(&line, &size, maps) > 0;)
     if (sscanf(line, "%lx-%lx %4s %*x %*s %lu", &start, &end, access, &inode) == 4 && !inode &&
         !strcmp(access, "rw-p") && end - start <= LARGEST_MAPPING)
-      search_mapping(memory, start, own_stack - start < end - start ? start : end);
+      search_mapping(memory, callers > start && callers <= end ? callers : start, end);
   free(line);
   SYS(close, memory);
   return maps && !fclose(maps);

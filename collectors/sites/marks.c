@@ -89,6 +89,8 @@ INLINE bool is_marking(void) {
 }
 
 static void arriving(struct observed *observed) {
+  /* A block with sites has ended inside one without. */
+  if (unlikely(!settings.stacks) && last_key) mark_site(last_key = 0);
   if (!is_marking()) return;
   bool is_nested = is_inside_recorded_call(observed->call);
   if (observed->hook->function->flags & FUNCTION_CALLBACK) {
@@ -116,7 +118,7 @@ static bool wants(const struct layer *layer, const struct function *function) {
   return true;
 }
 
-OBSERVER(90, sites) = {
+OBSERVER(80, sites) = {
     .wants = wants,
     .at = {[OBSERVE_ARRIVING] = arriving, [OBSERVE_DONE] = done},
     .scratch_words = 1,

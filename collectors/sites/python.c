@@ -63,9 +63,9 @@ void python_object_opened(const struct object *object) {
   python.is_finalizing = defined(object, "Py_IsFinalizing") ?: defined(object, "_Py_IsFinalizing");
   const unsigned long *version = defined(object, "Py_Version");
   unsigned long release = version ? (*version >> 16) - (3 << 8 | OLDEST_MINOR) : LENGTH(layouts);
-  /* Free-threaded builds, and those that trace references, have larger object headers. */
-  bool is_ordinary =
-      !defined(object, "_Py_DecRefShared") && !defined(object, "_Py_ForgetReference");
+  /* Free-threaded builds have larger object headers. Before 3.13, so do those that trace refs. */
+  bool traces_references = OLDEST_MINOR + release < 13 && defined(object, "_Py_ForgetReference");
+  bool is_ordinary = !traces_references && !defined(object, "_Py_DecRefShared");
   if (release < LENGTH(layouts) && is_ordinary && python.line_at && python.is_finalizing)
     python.layout = &layouts[release];
 }

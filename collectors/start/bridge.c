@@ -7,7 +7,10 @@ EXPORT void xptiTraceFinish(void) {}
 EXPORT int rocprofiler_set_api_table(void) { return 0; }
 EXPORT void urtrace_range_begin(void) {}
 EXPORT void urtrace_range_end(void) {}
+EXPORT void urtrace_span(void) {}
 EXPORT const char *control_trace_path(void) { return NULL; }
 EXPORT int control_switch_stacks(void) { return 0; }
+EXPORT void *control_faults(void) { return NULL; }
 EXPORT void control_harvest(void) {}
+EXPORT void control_begin_block(void) {}
 EXPORT void control_stop_writing(void) {}

@@ -3,10 +3,11 @@
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 
-from tests.support.runtimes import ROOT, UR_RELEASES
+from tests.support.runtimes import PYTHONS, ROOT, UR_RELEASES
 
 # Most of a release is a JIT compiler, sanitizers and copies of libraries.
 _KEPT_OF_UR = (
@@ -24,6 +25,8 @@ _KEPT_OF_UR = (
     "libirc.so*",
     "*.spv",
 )
+
+CONDA = threading.Lock()  # two at once spoil its package cache
 
 
 def pip_install(*arguments):
@@ -50,10 +53,19 @@ def install_dpnp(prefix, version):
     pip_install("--no-deps", "--prefix", prefix, *same, *older)
 
 
-def install_hip(prefix, version):
+def install_from_conda(prefix, package):
     create = ["micromamba", "create", "--yes", "--override-channels", "-c", "conda-forge"]
-    command = [*create, "-p", prefix, f"hip-runtime-amd={version}"]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)  # --quiet hides errors too
+    command = [*create, "-p", prefix, package]
+    with CONDA:
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)  # --quiet hides errors too
+
+
+def install_hip(prefix, version):
+    install_from_conda(prefix, f"hip-runtime-amd={version}")
+
+
+def install_python(prefix, version):
+    install_from_conda(prefix, f"python={version}")
 
 
 def ensure(name, install, version):
@@ -71,8 +83,12 @@ def main():
     wanted.append(("dpnp-2026.1", install_dpnp, "2026.1.0"))
     if shutil.which("micromamba"):
         wanted.append(("hip-6.3", install_hip, "6.3.3"))
+        wanted += [(f"python-{release}", install_python, release) for release in PYTHONS]
     else:
-        print("micromamba is not installed, so the tests on HIP 6.3 will fail", file=sys.stderr)
+        print(
+            "micromamba is not installed, so the tests on HIP and Pythons will fail",
+            file=sys.stderr,
+        )
     ROOT.mkdir(exist_ok=True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda job: ensure(*job), reversed(wanted)))

@@ -21,6 +21,7 @@ UR_RELEASES = {
     "2026.2": "2026.2.1",
 }
 HIP_RELEASES = ("debian", "6.3")
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,11 @@ def hip(release="debian"):
     library = _need(prefix / "lib/libamdhip64.so")
     flags = (str(library), f"-Wl,-rpath,{prefix}/lib")
     return Runtime(library, {"LD_LIBRARY_PATH": f"{prefix}/lib"}, flags, prefix=prefix)
+
+
+def python(release):
+    """A bare interpreter."""
+    return _need(ROOT / f"python-{release}/bin/python")
 
 
 def _opencl(**drivers):

@@ -14,7 +14,7 @@ from urtrace.read.arrays import ALWAYS, NEVER, Array
 from urtrace.read.arrow import positions
 from urtrace.read.process import Process
 
-HARMLESS_LOSSES = {losses.UNSTORED, losses.UNTIMED}  # these hide no release
+HARMLESS_LOSSES = {losses.UNSTORED, losses.UNTIMED, *losses.NO_SITES}  # these hide no release
 
 
 def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
@@ -72,4 +72,5 @@ def _handles(table: Array, last: Batch) -> pa.Table:
 
 
 def _saw_every_release(process: Process) -> bool:
-    return bool(process.exited) and not process.options.get("URTRACE_FILTER")
+    partial = process.options.get("URTRACE_FILTER") or "excerpt" in process.notes
+    return bool(process.exited) and not partial

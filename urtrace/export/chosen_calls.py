@@ -20,5 +20,7 @@ def lines(batches: Iterable[Batch], ids: Array, log: TextLog | JsonLog) -> Itera
             pieces = [p.select(rows) if isinstance(p, Coded) else p for p in log.lines(batch)]
             texts = join(pieces, len(rows)).plain().to_pylist()
             yield from (line.decode().rstrip() for line in texts)
+        else:
+            log.sites.of(batch)  # the next batch may go on from a site in this one
         if len(here) and here[-1] >= ids[-1]:
             return

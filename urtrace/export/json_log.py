@@ -6,9 +6,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from urtrace.analysis.batch import Batch, Group
+from urtrace.analysis.sites import Sites
 from urtrace.export import calls, scalars
+from urtrace.export.columns import Coded
 from urtrace.export.rows import Piece, join_in_blocks
 from urtrace.export.values import Json
+from urtrace.read.arrow import texts
 from urtrace.read.values import ADDRESS
 
 _JSON = Json()
@@ -19,6 +22,9 @@ _COLUMNS = (
 
 
 class JsonLog:
+    def __init__(self) -> None:
+        self.sites = Sites()
+
     def blocks(self, batch: Batch) -> Iterator[pa.Array]:
         pieces, marks = self.lines(batch), batch.marks
         if not len(marks):
@@ -41,6 +47,9 @@ class JsonLog:
         pair = _JSON.fields([*names, "inner_address"], [*pairs.select(names).columns, inner])
         translations = calls.per_call(batch, ["{", *pair, "}"], ",")
         arguments = calls.by_group(batch, _describe)
+        if (ids := self.sites.of(batch)).max(initial=-1) >= 0:
+            places = Coded(scalars.quoted(texts(self.sites.places())), ids.clip(0))
+            fields.append(places.between(',"site":').only(ids >= 0))
         return ["{", *fields, arguments, ',"translations":[', translations, "]}\n"]
 
 

@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.batch import Batch, Group
+from urtrace.analysis.sites import Sites
 from urtrace.export import calls, scalars
 from urtrace.export.columns import BYTES, Coded, Integers, coded, glue, numbers, present, scatter
 from urtrace.export.rows import Piece, join, join_in_blocks
 from urtrace.export.values import Text
+from urtrace.read.arrow import texts
 from urtrace.read.process import Process
 
 _TEXT = Text()
@@ -30,6 +32,7 @@ class TextLog:
     def __init__(self) -> None:
         self._origin = 0
         self._registrars = calls.Registrars()
+        self.sites = Sites()
 
     def blocks(self, batch: Batch) -> Iterator[pa.Array]:
         pieces, marks = self.lines(batch), batch.marks
@@ -61,12 +64,22 @@ class TextLog:
             calls.by_group(batch, lambda group: _describe(batch, group)),
             calls.translation_text(batch).between("  [", "]"),
             self._registration(batch),
+            *self._places(batch, depth),
             "\n",
         ]
 
     def _clock(self, time_ns: Integers, width: int = 4) -> list[Piece]:
         milliseconds, micro = np.divmod(np.maximum(time_ns - self._origin, 0) // 1000, 1000)
         return [coded(milliseconds).map(lambda v: _milliseconds(v, width)), Coded(_THOUSAND, micro)]
+
+    def _places(self, batch: Batch, depth: Integers) -> list[Piece]:
+        """A call beneath another from the same line does not repeat it."""
+        ids = self.sites.of(batch)
+        if not len(self.sites):
+            return []
+        places = Coded(scalars.bare(texts(self.sites.places())), np.maximum(ids, 0))
+        repeated = (depth > 0) & (ids == np.roll(ids, 1))
+        return [places.between("  at ").only((ids >= 0) & ~repeated)]
 
     def _registration(self, batch: Batch) -> Coded:
         function = batch.calls["function"].combine_chunks()

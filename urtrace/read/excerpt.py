@@ -1,4 +1,4 @@
-"""Copies what one process and its children recorded in a stretch of time into a trace of its own."""
+"""Copies what one process and its children recorded in a stretch of time into a new trace."""
 
 import os
 import shutil

@@ -7,6 +7,7 @@ from urtrace.read.stream import Stream
 
 UNSTORED = "contents not stored"
 UNTIMED = "commands that could not be timed"
+NO_SITES = ("call sites not stored", "processes without Python sites: unknown Python version")
 COUNTERS = (
     "calls made while paused",
     "calls dropped: disk full",
@@ -17,8 +18,7 @@ COUNTERS = (
     UNSTORED,
     "libraries not traced: XPTI did not load",
     UNTIMED,
-    "call sites not stored",
-    "processes without Python sites: unknown Python version",
+    *NO_SITES,
 )
 OTHER = "other losses"
 OVERWRITTEN = "calls overwritten by the flight recorder"

@@ -60,7 +60,8 @@ class Attachment:
                 f"`urtrace.record()` once before importing dpnp or dpctl, {WAY_OUT}"
             )
         if library := self._collector.urtrace_unhooked_library():
-            missed[name := os.fsdecode(library)] = (
+            name = os.fsdecode(library)
+            missed[name] = (
                 f"calls to {name} are not recorded, as it was loaded unseen: load it before the "
                 f"first `urtrace.record()`, {WAY_OUT}"
             )

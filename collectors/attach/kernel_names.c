@@ -1,0 +1,68 @@
+/* A block's kernels were often made before it, so its trace would not have their names. A hidden
+ * call asks for each, as the program might have. */
+#include "attach/kernel_names.h"
+
+#include <string.h>
+
+#include "attach/late.h"
+#include "call/observer.h"
+#include "hooks/library.h"
+#include "settings.h"
+#include "sites/cache.h"
+
+#define KERNEL_PARAMETER 1
+#define CL_KERNEL_FUNCTION_NAME 0x1190
+
+typedef int32_t get_info(void *kernel, u32 name, size_t size, void *value, size_t *size_out);
+
+extern struct hook hooks[HOOK_COUNT] HIDDEN;
+
+static u64 block; /* 0 until the first */
+static struct cache named;
+
+void kernel_names_ask_again(void) { block++; }
+
+/* A hidden twin of the hook of clGetKernelInfo in the library that the launch went to. */
+static get_info *hidden_query(const struct hook *launch) {
+  const struct layer *layer = launch->layer;
+  const struct function *function = plan_find(layer->plan, "clGetKernelInfo");
+  const struct library *library = library_at(layer->api, (uintptr_t)launch->target);
+  for (struct hook *hook = hooks + 1; library && hook < hooks + HOOK_COUNT && hook->layer; hook++) {
+    if (hook->function != function || library_at(layer->api, (uintptr_t)hook->target) != library)
+      continue;
+    unsigned index = (unsigned)(function - plan_function(layer->plan, 0));
+    void *stub = hook_by_index(layer, index, hook->target, ~(u64)hook->target);
+    struct hook *twin = (struct hook *)hook_of_stub(stub);
+    if (!twin) break;
+    twin->mode = HOOK_HIDDEN;
+    twin->observers = 0;
+    return stub;
+  }
+  return NULL;
+}
+
+COLD static void ask(const struct hook *launch, void *kernel) {
+  char name[2 * KIB];
+  size_t size;
+  get_info *query = hidden_query(launch);
+  if (query) query(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, &size);
+}
+
+static void launched(struct observed *observed) {
+  if (likely(!block) || observed->status || !observed->call->recorded) return;
+  u8 *kernel = load_pointer(observed_argument(observed, KERNEL_PARAMETER));
+  u64 key = hash_pair((u64)kernel, block);
+  if (cache_get(&named, key)) return;
+  cache_put(&named, key, 1);
+  ask(observed->hook, kernel);
+}
+
+/* With no device timing, the launcher's promise is that a launch costs what any call does. */
+static bool wants(const struct layer *layer, const struct function *function) {
+  const char *name = plan_at(layer->plan, function->name);
+  return (attached_late || !settings.no_device_timing) && layer->is_known &&
+         (!strcmp(name, "clEnqueueNDRangeKernel") || !strcmp(name, "clEnqueueTask")) &&
+         layer->modes[function - plan_function(layer->plan, 0)] == HOOK_RECORDED;
+}
+
+OBSERVER(91, kernel_names) = {.wants = wants, .at = {[OBSERVE_DONE] = launched}};
