@@ -26,7 +26,7 @@ def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
     del retired
     outer, inner, call = map(np.concatenate, zip(*pairs, strict=True))
     translations = pa.table({"outer": outer, "inner": inner, "call": positions(call)})
-    handles = _handles(lifetimes.take(table, np.argsort(table["id"], kind="stable")), batch)
+    handles = handle_table(lifetimes.take(table, np.argsort(table["id"], kind="stable")), batch)
     return handles, translations.sort_by("outer")
 
 
@@ -43,7 +43,7 @@ def complete_processes(last: Batch) -> Array:
     return np.array([not lost and _saw_every_release(p) for p in last.processes], bool)
 
 
-def _handles(table: Array, last: Batch) -> pa.Table:
+def handle_table(table: Array, last: Batch) -> pa.Table:
     types = last.objects.types
     handle_type, process = table["type"].copy(), table["process"].copy()
     complete, held = complete_processes(last), still_held(table, types)
