@@ -20,7 +20,7 @@ from urtrace.read.source import Source
 
 _SHOWN = 15
 _LEAVE_CALLS_OUT = ("URTRACE_API", "URTRACE_FILTER", "URTRACE_LAST", "URTRACE_PAUSED")
-_WHY_EMPTY = """\
+WHY_EMPTY = """\
 No calls were recorded. That happens when:
   - the program loaded no Unified Runtime, OpenCL or HIP library, or never called it;
   - it is linked statically or is setuid, so the dynamic linker does not load the tracer;
@@ -58,8 +58,8 @@ def summary_json(path: Path) -> str:
         **device_summary.as_json(found.work),
         "errors": [row._asdict() for row in found.errors],
         "losses": found.losses,
-        "unknown_libraries": [{"api": api, "path": at} for api, at in _unknown_libraries(source)],
-        "filters": _filters(source),
+        "unknown_libraries": [{"api": api, "path": at} for api, at in unknown_libraries(source)],
+        "filters": filters_of(source),
     }
     return json.dumps(summary, indent=2)
 
@@ -79,8 +79,8 @@ def _heading(source: Source, found: Overview) -> Iterator[str]:
     elif found.losses:
         yield "No calls were recorded: see what was lost."
     else:
-        yield from _WHY_EMPTY.splitlines()
-    if filters := _filters(source):
+        yield from WHY_EMPTY.splitlines()
+    if filters := filters_of(source):
         yield f"Not every call was asked for: {' '.join(filters)}"
 
 
@@ -122,7 +122,7 @@ def _errors(source: Source, found: Overview, most: int | None) -> Iterator[str]:
 
 
 def _unknown(source: Source) -> Iterator[str]:
-    if libraries := _unknown_libraries(source):
+    if libraries := unknown_libraries(source):
         yield "Libraries of an unknown release, whose arguments are raw words:"
         yield from (f"  {api}  {path}" for api, path in libraries)
         yield "`urtrace spec add HEADER` teaches urtrace a release, for the next run."
@@ -137,11 +137,11 @@ def _layers(found: Overview) -> list[tuple[str, int, int]]:
     return [(api, calls[api], self_ns) for api, self_ns in time.most_common()]
 
 
-def _unknown_libraries(source: Source) -> list[tuple[str, str]]:
+def unknown_libraries(source: Source) -> list[tuple[str, str]]:
     return sorted({library for process in source.processes for library in process.unknown})
 
 
-def _filters(source: Source) -> list[str]:
+def filters_of(source: Source) -> list[str]:
     options = {option for process in source.processes for option in process.options.items()}
     return sorted(
         f"{name}={value}" for name, value in options if value and name in _LEAVE_CALLS_OUT
