@@ -25,14 +25,14 @@ class Theme(NamedTuple):
 
 # The series are after Okabe and Ito, and the fills after Paul Tol's light scheme: both stay
 # distinct with any of the common colour blindnesses.
-_FILLS = ("#77aadd", "#ee8866", "#e6cf6e", "#44bb99", "#ffaabb", "#8fd3f5", "#bbcc33", "#b3a2e0")
+FILLS = ("#77aadd", "#ee8866", "#e6cf6e", "#44bb99", "#ffaabb", "#8fd3f5", "#bbcc33", "#b3a2e0")
 LIGHT = Theme(
     "#ffffff", "#f2f4f8", "#e8ebf0", "#1b2230", "#626d80", "#c4321a",
-    ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"), _FILLS,
+    ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"), FILLS,
 )  # fmt: skip
 DARK = Theme(
     "#171b23", "#202631", "#272e3b", "#e4e8f0", "#96a1b5", "#ff7b63",
-    ("#56b4e9", "#f0b030", "#2fc79c", "#dd92bc", "#f0e442", "#ee7f3c"), _FILLS,
+    ("#56b4e9", "#f0b030", "#2fc79c", "#dd92bc", "#f0e442", "#ee7f3c"), FILLS,
 )  # fmt: skip
 THEMES = {"light": LIGHT, "dark": DARK}
 
@@ -49,7 +49,7 @@ def label(text: str, most: int = 120) -> str:
 
 def fill_of(name: str) -> int:
     """A name has the same colour in every trace."""
-    return zlib.crc32(name.encode()) % len(_FILLS)
+    return zlib.crc32(name.encode()) % len(FILLS)
 
 
 def figure(theme: Theme, data: list[Json], height: int, **layout: Any) -> go.Figure:

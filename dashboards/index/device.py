@@ -1,6 +1,6 @@
 """The commands that the devices ran."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +59,12 @@ class Device:
         self.kernels, self.transfers = self._work.kernels.rows(), self._work.transfers.rows()
         self.utilisation = self._work.utilisation.rows()
 
+    def launches(self, kernel: str) -> Iterator[Array]:
+        """The calls that launched a kernel, some at a time."""
+        store, blocks = self.spans.store, self.spans.store.blocks()
+        chosen = np.array([kind.name == kernel for kind in self.spans.kinds], bool)
+        return (store.read("call", rows)[chosen[store.read("kind", rows)]] for rows in blocks)
+
     def sample(self, kinds: Collection[str], name: str | None = None) -> pa.Table:
         """Some columns of the commands of these kinds: all, or SAMPLE evenly spaced ones."""
         at, _ = self.spans.having(lambda k: k.api in kinds and name in (None, k.name), SAMPLE)
@@ -89,3 +95,7 @@ def _three(lists: pa.Array) -> Array:
     return lookup(
         numbers(lists.values), np.where(at < offsets[1:, None], at, NONE).ravel()
     ).reshape(-1, 3)
+
+
+def dimensions(sizes: list[int]) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(f"{size:,}" for size in sizes if size != NONE)

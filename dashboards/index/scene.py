@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.dashboards.index import Index
-from urtrace.dashboards.index.blocks import NO_BLOCKS, Blocks, coarsen
+from urtrace.dashboards.index.blocks import Blocks, coarsen
 from urtrace.dashboards.index.device import UNTIMED
 from urtrace.dashboards.index.memory import Curve
 from urtrace.dashboards.index.spans import Kind, Row, Spans
@@ -142,7 +142,7 @@ def _layer(
 ) -> Layer:
     kinds = spans.kinds
     top_of_kind = np.array([tops.get((name, kind.row), -1) for kind in kinds], np.int64)
-    blocks = spans.window(start, end, step, top_of_kind >= 0) if kinds else NO_BLOCKS
+    blocks = spans.window(start, end, step, top_of_kind >= 0)
     while len(blocks.start) > MOST_BLOCKS[name] and step < end - start:
         blocks = coarsen(blocks, spans.row_of_kind, start, step := step * 2)
     blocks = blocks.take(np.argsort(blocks.start, kind="stable")[: MOST_BLOCKS[name]])

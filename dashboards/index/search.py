@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +36,7 @@ class CallFilter(NamedTuple):
     most: int = NEVER
     since: int = -NEVER
     until: int = NEVER
-    among: Iterable[Array] | None = None  # ids
+    among: Sequence[Iterable[Array]] = ()  # sets of ids, each in parts
 
     def takes(self, kind: Kind) -> bool:
         names = f"{kind.name} {kind.api} {kind.result}".lower()
@@ -53,10 +53,11 @@ def search_calls(spans: Spans, wanted: CallFilter, paging: Paging) -> tuple[Arra
     kinds = spans.kinds
     chosen = np.array([wanted.takes(kind) for kind in kinds], bool)
     among = None
-    if wanted.among is not None:
-        among = np.zeros(len(everything), bool)
-        for ids in wanted.among:
-            among[ids[ids < len(among)]] = True
+    for parts in wanted.among:
+        earlier, among = among, np.zeros(len(everything), bool)
+        for ids in parts:
+            ids = ids[ids < len(among)]  # noqa: PLW2901
+            among[ids] = True if earlier is None else earlier[ids]
 
     def start_of(call: int) -> int:
         return store.row(call)["start"]

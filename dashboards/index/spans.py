@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from urtrace.dashboards.index.blocks import Blocks, coarsen, distinct, join
+from urtrace.dashboards.index.blocks import NO_BLOCKS, Blocks, coarsen, distinct, join
 from urtrace.dashboards.index.store import BLOCK, PAGE, Store
 from urtrace.read.arrays import Array
 
@@ -53,6 +53,7 @@ class Spans:
         self._failed: Array = np.empty(0, np.int64)
         self._merged = Store(blocks=("i8", len(Blocks._fields)))
         self._pages: list[_Page] = []
+        self._activity: tuple[object, Array] = None, np.empty(0)
 
     def __len__(self) -> int:
         return len(self.store)
@@ -85,6 +86,8 @@ class Spans:
 
     def window(self, start: int, end: int, step: int, shown: Array) -> Blocks:
         """`shown` is a mask over the kinds."""
+        if not shown.any():
+            return NO_BLOCKS
         parts: list[Blocks] = []
         for rows, page in self._overlapping(start, end):
             for level, where in reversed(page.levels if page else []):
@@ -111,6 +114,19 @@ class Spans:
         kinds, counts, times = np.concatenate(parts, axis=1)
         counts, times = np.bincount(kinds, counts), np.bincount(kinds, times)
         return {self.kinds[k]: (int(counts[k]), int(times[k])) for k in np.flatnonzero(counts)}
+
+    def activity(self, start: int, end: int, bins: int) -> Array:
+        """For each bin, from 0 to 1, how many spans there are, on a logarithmic scale."""
+        key = start, end, bins, len(self)
+        if self._activity[0] != key:
+            blocks = self.window(
+                start, end, (end - start) // bins + 1, np.ones(len(self.kinds), bool)
+            )
+            counts = np.log1p(
+                np.histogram(blocks.start - start, bins, (0, end - start), weights=blocks.spans)[0]
+            )
+            self._activity = key, counts / max(1, counts.max())
+        return self._activity[1]
 
     def having(self, wanted: Callable[[Kind], object], most: int) -> tuple[Array, int]:
         """At most `most` evenly spaced positions of these kinds, and how many there are in all."""

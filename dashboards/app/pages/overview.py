@@ -1,0 +1,158 @@
+"""The answer first: what went wrong, and where the time went."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from dash import html
+
+from urtrace.analysis.amounts import counted
+from urtrace.analysis.finding import Finding
+from urtrace.dashboards import figures, units
+from urtrace.dashboards import index as stages
+from urtrace.dashboards.app.pages import common
+from urtrace.dashboards.app.session import Session
+from urtrace.dashboards.app.view import View
+from urtrace.dashboards.app.widgets import (
+    Page,
+    card,
+    code,
+    line,
+    link,
+    note,
+    plot,
+    row,
+    table,
+    text,
+    widget,
+)
+from urtrace.dashboards.index import Index
+from urtrace.dashboards.index.scene import scene
+from urtrace.dashboards.theme import Json
+from urtrace.export.summary import WHY_EMPTY, filters_of, unknown_libraries
+
+SHOWN = 20
+
+
+def page(session: Session, view: View) -> Page:
+    index, theme = session.indexes[view.trace], view.colours
+    if not index.calls.functions and not index.calls.running:
+        if index.stage == stages.CALLS:
+            return Page([note("Reading the trace.")])
+        waiting = "The viewer is waiting for the first call." * (index.stage == stages.FOLLOWING)
+        return Page([*_gaps(index), card("Nothing to show", html.Pre(WHY_EMPTY), note(waiting))])
+    cards = [
+        card(
+            "Where the host's time went",
+            plot(figures.time_by_function(index.calls.functions, theme)),
+        )
+    ]
+    if index.stage != stages.CALLS:
+        cards += [
+            card(
+                "Where the device's time went", plot(figures.kernels(index.device.kernels, theme))
+            ),
+            card(
+                "Device utilisation",
+                plot(figures.utilisation(scene(index, width=480, search="device"), theme)),
+            ),
+            card("Memory", plot(figures.memory(scene(index, width=480, search="memory"), theme))),
+        ]
+    command = index.source.command or index.source.processes[0].command
+    return Page(
+        [
+            line(text(shlex.join(command), "code"), style="command"),
+            widget("Tiles", tiles=list(_tiles(index))),
+            *_running(index, view),
+            *_gaps(index),
+            _findings(index),
+            html.Div(cards, className="pairs"),
+            *_errors(index),
+        ]
+    )
+
+
+def _tiles(index: Index) -> Iterator[Json]:
+    def tile(name: str, value: str, below: str, style: str = "", **to: Any) -> Json:
+        return {"name": name, "value": value, "below": below, "style": style, "to": to}
+
+    threads = len({row[:2] for row in list(index.calls.spans.rows)})
+    who = f"{counted(threads, 'thread')}, {counted(len(index.source.processes), 'process', 'es')}"
+    yield tile("Duration", units.duration(index.end - index.origin), who, page="timeline")
+    functions = counted(len(index.calls.functions), "function")
+    yield tile("Calls", f"{len(index.calls.spans):,}", functions, page="calls")
+    failed = sum(error.calls for error in index.calls.errors)
+    ways = f"in {counted(len(index.calls.errors), 'way')}" if failed else "no call failed"
+    yield tile("Failed calls", f"{failed:,}", ways, "error" * bool(failed), page="calls", failed=1)
+    uses, kernels, peaks = index.device.utilisation, index.device.kernels, index.memory.peaks
+    busy, span = sum(use.busy_ns for use in uses), sum(use.span_ns for use in uses)
+    below = f"{units.duration(busy)} of {units.duration(span)} in use" if uses else "nothing timed"
+    yield tile("Device busy", f"{busy / max(span, 1):.1%}" if uses else "-", below, page="timeline")
+    launches = f"{sum(kernel.launches for kernel in kernels):,}"
+    yield tile("Launches", launches, counted(len(kernels), "kernel"), page="kernels")
+    peak, kind = (
+        (units.size(peaks[0].peak_bytes), peaks[0].kind) if peaks else ("-", "none allocated")
+    )
+    yield tile("Peak memory", peak, kind, page="handles", sort="bytes", descending=1)
+
+
+def _running(index: Index, view: View) -> Iterator[Any]:
+    if running := index.calls.running:
+        when = "now" if index.growing else "when the trace ends"
+        calls = common.call_table(index, view, np.array(running[:SHOWN]), jump=True)
+        yield card(f"{counted(len(running), 'call')} still running {when}", calls, style="alert")
+
+
+def _gaps(index: Index) -> Iterator[Any]:
+    lines = [f"Lost: {count:,} {cause}." for cause, count in index.losses.items()]
+    lines += [f"Not every call was asked for: {option}" for option in filters_of(index.source)]
+    unknown = unknown_libraries(index.source)
+    lines += [f"Arguments are raw words, as its release is unknown: {path}" for _, path in unknown]
+    if lines:
+        yield card(
+            "The trace is incomplete", *(line(text(n)) for n in lines[:SHOWN]), style="alert"
+        )
+
+
+def _findings(index: Index) -> Any:
+    if not (report := index.report):
+        live = "They are looked for once the program has ended." * (index.stage == stages.FOLLOWING)
+        return card("Findings", note(live or "They appear here once the trace has been read."))
+    notes = (
+        list(report.unchecked) if report.findings else ["No problem was found.", *report.unchecked]
+    )
+    if (more := len(report.findings) - SHOWN) > 0:
+        notes.append(f"`urtrace check` lists {more:,} more.")
+    found = [_finding(index, finding) for finding in report.findings[:SHOWN]]
+    return card("Findings", widget("Findings", findings=found), *map(note, notes))
+
+
+def _finding(index: Index, finding: Finding) -> Json:
+    to = common.at_call(index, finding.call)
+    links = [link("Show on the timeline", **to) if to else None]
+    if finding.object and "#" in finding.object:
+        links.append(link(finding.object, "code", page="handles", handle=finding.object))
+    return {
+        "badge": text(finding.severity, f"badge {finding.severity}"),
+        "rule": finding.rule,
+        "message": text(finding.message, most=1000),
+        "advice": text(finding.advice, "faint", 1000),
+        "detail": code(finding.detail or "", 8000),
+        "links": links,
+    }
+
+
+def _errors(index: Index) -> Iterator[Any]:
+    rows = [
+        row(
+            common.named(error.function),
+            text(error.result, "error"),
+            f"{error.calls:,}",
+            units.moment(error.first_start_ns - index.origin),
+            **common.at_call(index, error.first_id),
+        )
+        for error in index.calls.errors[: 2 * SHOWN]
+    ]
+    if rows:
+        yield card("Failed calls", table("Function, Result*, Calls>, First at>", rows))

@@ -1,0 +1,54 @@
+"""The traces that the viewer shows, and the threads that read them."""
+
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from urtrace.analysis.comparison import Change, compare
+from urtrace.analysis.parting import Parting
+from urtrace.dashboards.index import Index
+from urtrace.errors import UrtraceError
+
+
+class Session:
+    def __init__(self, paths: list[Path]) -> None:
+        self.indexes = [Index(path) for path in paths]
+        self.changes: list[Change] | None = None
+        self.parting: Parting | None = None
+        self.failure = ""
+        self._readers: list[threading.Thread] = []
+        self._comparer = self._thread(self._compare)
+
+    @property
+    def busy(self) -> bool:
+        return any(thread.is_alive() for thread in (*self._readers, self._comparer))
+
+    def start(self, follow: bool) -> None:
+        for index in self.indexes:
+            live = follow or index.growing or not index.source.processes
+            self._readers.append(
+                self._thread(partial(index.follow, follow) if live else index.build)
+            )
+            self._readers[-1].start()
+        if len(self.indexes) > 1:
+            self._comparer.start()
+
+    def _compare(self) -> None:
+        for reader in self._readers:
+            reader.join()
+        changes, self.parting, _ = compare(self.indexes[0].source, self.indexes[1].source)
+        self.changes = changes
+
+    def _thread(self, work: Callable[[], object]) -> threading.Thread:
+        def reporting() -> None:
+            try:
+                work()
+            except (UrtraceError, OSError) as error:
+                self.failure = str(error)
+            except Exception as error:  # noqa: BLE001 (or the page would pass for complete)
+                self.failure = repr(error)
+                traceback.print_exc()
+
+        return threading.Thread(target=reporting, daemon=True)
