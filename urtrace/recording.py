@@ -20,7 +20,8 @@ from typing import TYPE_CHECKING, Self
 
 from urtrace.errors import UrtraceError, UrtraceWarning
 from urtrace.read import excerpt
-from urtrace.read.losses import COUNTERS
+from urtrace.read.losses import COUNTERS, UNTIMED
+from urtrace.read.process import Process
 from urtrace.record import bridge, directory
 from urtrace.record.attach import Attachment
 from urtrace.record.ranges import Range
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
     from urtrace.trace import Trace
 
 _UNFINISHED = "unfinished"
+_UNTIMED = (
+    "some commands have no device times: they were still running, or their queue is older than the "
+    "first `urtrace.record()`. Enter one before making queues, or start Python with `urtrace run`"
+)
 
 
 class _Process:
@@ -108,6 +113,7 @@ class Recording:
                 _warn(self._begin())
             except BaseException:
                 self._leave()
+                directory.discard(self._folder.path)
                 raise
         return self
 
@@ -130,6 +136,8 @@ class Recording:
             if _process.attachment and not _process.blocks:
                 _process.attachment.forget_calls()
         _warn(why for layer, why in missed.items() if layer not in self._missed)
+        if _process.attachment and _process.attachment.came_after_runtime:
+            _warn([_UNTIMED] * any(self._has_untimed(process) for process in counted.values()))
 
     @property
     def path(self) -> Path:
@@ -144,6 +152,20 @@ class Recording:
 
         trace = Trace(self.path)
         weakref.finalize(trace.source, id, self._folder)  # keeps the folder as long as the source
+        return trace
+
+    def so_far(self) -> "Trace":
+        """A copy of the calls up to now, from inside the block."""
+        from urtrace.trace import Trace
+
+        if self._ended or not self._start:
+            return self.trace
+        folder = _Folder(None)
+        with _process.lock:
+            end = excerpt.Moment(time.monotonic_ns(), excerpt.counted_so_far(self._whole))
+            excerpt.write(self._whole, folder.path, self._start, end, ["excerpt=1"])
+        trace = Trace(Path(folder.path))
+        weakref.finalize(trace.source, id, folder)
         return trace
 
     def _make_directory(self) -> None:
@@ -161,11 +183,18 @@ class Recording:
         if found := bridge.find():
             found.control_begin_block()
         counted = excerpt.counted_so_far(self._whole)
+        if not any(process.pid == self._pid for process in counted.values()):
+            raise UrtraceError(f"cannot record: nothing can be written to {self._whole}")
         for process in counted.values():
             lost = [n for n in excerpt.LASTING if process.counters[n] and process.pid == self._pid]
             problems += (f"the trace will be incomplete: {COUNTERS[number]}" for number in lost)
         self._start = excerpt.Moment(time.monotonic_ns(), counted)
         return problems
+
+    def _has_untimed(self, process: Process) -> bool:
+        before = self._start and self._start.processes.get(process.name)
+        number = COUNTERS.index(UNTIMED)
+        return bool(before and process.counters[number] > before.counters[number])
 
     def _leave(self) -> None:
         _process.blocks.remove(self)

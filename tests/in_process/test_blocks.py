@@ -168,6 +168,24 @@ def test_the_calls_of_a_block_that_was_killed_can_be_found(python, tmp_path):
     assert calls["num_entries"].tolist() == [8]
 
 
+def test_a_block_counts_what_the_flight_recorder_took_from_it(python, tmp_path):
+    (kept, lost), later = python(
+        """
+        load()
+        def block(count):
+            with urtrace.record() as recording:
+                for _ in range(count):
+                    ask(1)
+            return len(recording.trace.calls), losses(recording)
+        answer(block(100_000), block(10))
+        """,
+        tmp_path / "whole",
+        runtimes.pocl().env | {"URTRACE_LAST": "1M"},
+    )
+    assert lost == {"calls overwritten by the flight recorder": 100_000 - kept}
+    assert later == [10, {}]
+
+
 def test_what_the_launcher_rules_out_is_said_at_once(python, tmp_path):
     said, lost = python(
         """

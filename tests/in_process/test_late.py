@@ -1,5 +1,7 @@
 """Runtimes that were loaded before the collector, or after it. The audit library is the oracle."""
 
+from functools import partial
+
 import pytest
 
 from tests.support import compile_c, runtimes
@@ -52,12 +54,12 @@ EMPTY_BLOCK = "urtrace.record().__enter__().__exit__()"
         (PYOPENCL, runtimes.intel_opencl, "pass"),
         (CFFI, runtimes.pocl, "use()"),
         (HIP, runtimes.hip, "use()"),
-        (HIP, lambda: runtimes.hip("6.3"), EMPTY_BLOCK),
+        (HIP, partial(runtimes.hip, "6.3"), EMPTY_BLOCK),
         (DPNP, runtimes.dpnp, "import dpnp"),
         (DPNP, runtimes.dpnp, EMPTY_BLOCK),
         (DPNP, runtimes.dpnp_on_shared_loader, "use()"),
     ],
-    ids=lambda value: {PYOPENCL: "pyopencl", HIP: "hip", CFFI: "cffi", DPNP: "dpnp"}.get(value),
+    ids={PYOPENCL: "pyopencl", HIP: "hip", CFFI: "cffi", DPNP: "dpnp"}.get,
 )
 def test_attaching_late_records_what_the_launcher_does(python, tmp_path, client, runtime, before):
     script, env = client + RECORD.format(before=before), runtime().env
@@ -79,6 +81,20 @@ def test_a_started_libsycl_is_reported_and_the_layer_beneath_is_recorded(python)
     assert "Unified Runtime" in said[0]
     assert "urtrace run" in said[0]
     assert lost["layers not traced: loaded before urtrace.record()"] == 1
+
+
+def test_commands_on_an_earlier_queue_are_reported_as_untimed(python):
+    said, lost = python("""
+        import pyopencl as cl
+        queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", urtrace.UrtraceWarning)
+            with urtrace.record() as recording:
+                cl.enqueue_copy(queue, cl.Buffer(queue.context, 0, 4), b"four")
+        answer([str(warning.message) for warning in caught], losses(recording))
+    """)
+    assert "no device times" in said[0]
+    assert lost == {"commands that could not be timed": 1}
 
 
 def test_it_is_an_error_if_nothing_can_be_recorded(python):

@@ -25,7 +25,8 @@ def counted_so_far(trace: str) -> dict[str, Process]:
     """The processes of this host, with their counters as they stand."""
     names = files.names(f"{trace}/processes")
     read = (read_process(f"{trace}/processes/{name}") for name in names)
-    return {process.name: process for process in read if process and process.running is not None}
+    host = os.uname().nodename
+    return {process.name: process for process in read if process and process.host == host}
 
 
 def write(trace: str, output: str, start: Moment, end: Moment, notes: list[str]) -> None:

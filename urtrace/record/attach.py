@@ -35,6 +35,7 @@ class Attachment:
         with _variables(URTRACE_OUTPUT=self.trace, URTRACE_PAUSED="1"):
             problem = self._collector.urtrace_attach((ctypes.c_char_p * len(words))(*words))
         bridge.find.cache_clear()
+        self.came_after_runtime = self.hooked_anything()
         self.problem = problem and os.fsdecode(problem)
 
     def resume(self) -> None:
