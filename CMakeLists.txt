@@ -13,7 +13,7 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${URTRACE_WERROR}>:-Werror>)
 add_link_options(-Wl,-z,now)
 
 file(GLOB_RECURSE collector_sources CONFIGURE_DEPENDS collectors/*.c)
-list(FILTER collector_sources EXCLUDE REGEX "/collectors/(start/preload|start/bridge)\\.c$")
+list(FILTER collector_sources EXCLUDE REGEX "/collectors/(start/preload|start/bridge|faults/embed)\\.c$")
 list(FILTER collector_sources EXCLUDE REGEX "/collectors/mock/")
 add_library(urtrace-collector SHARED ${collector_sources} collectors/arch/${CMAKE_SYSTEM_PROCESSOR}.S)
 target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
@@ -31,6 +31,9 @@ target_link_options(urtrace PRIVATE -nostdlib -Wl,-z,initfirst)
 
 add_library(urtrace-bridge SHARED collectors/start/bridge.c)
 
+add_library(urtrace-python SHARED collectors/faults/embed.c)
+target_link_libraries(urtrace-python ${CMAKE_DL_LIBS} pthread)
+
 # Plans are compiled now, so that recording needs no Python.
 find_package(Python REQUIRED COMPONENTS Interpreter)
 file(GLOB_RECURSE plan_sources CONFIGURE_DEPENDS
@@ -44,6 +47,6 @@ add_custom_target(builtin-plans ALL DEPENDS plans/builtin.plan)
 
 add_subdirectory(collectors/mock)
 
-install(TARGETS urtrace-collector urtrace urtrace-bridge LIBRARY DESTINATION urtrace/_native)
+install(TARGETS urtrace-collector urtrace urtrace-bridge urtrace-python LIBRARY DESTINATION urtrace/_native)
 install(FILES ${CMAKE_BINARY_DIR}/plans/builtin.plan DESTINATION urtrace/_native/plans)
 install(DIRECTORY collectors/include DESTINATION urtrace/_native)

@@ -106,6 +106,7 @@ struct plan {
   u32 by_name;                   /* u16 functions, sorted */
   u32 table_count, tables;
   u32 device_size, device; /* device/roles.h; empty for an API with no devices */
+  u32 faults;              /* faults/roles.h */
   u32 spec_size, spec;
 };
 

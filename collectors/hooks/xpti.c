@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "faults/skip.h"
 #include "hooks/libc.h"
 #include "hooks/release.h"
 #include "settings.h"
@@ -46,6 +47,7 @@ static const char *getenv_enabling_xpti(const char *name) {
     return user_enabled_xpti() ? theirs : framework_path;
   if (!strcmp(name, "XPTI_SUBSCRIBERS"))
     return join(subscribers, user_enabled_xpti() ? theirs : NULL, ',', bridge_path());
+  if (!strcmp(name, "UR_ENABLE_LOADER_INTERCEPT")) return skip_intercept_setting(theirs);
   if (strcmp(name, "UR_ENABLE_LAYERS")) return theirs;
   /* Unified Runtime is starting. Until its stream reaches us, its calls count as lost. */
   if (call_stream < 0 && !counted_as_lost) {

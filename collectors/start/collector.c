@@ -4,6 +4,7 @@
 #include "attach/late.h"
 #include "call/lane.h"
 #include "call/observer.h"
+#include "faults/control.h"
 #include "hooks/libc.h"
 #include "hooks/library.h"
 #include "hooks/tables.h"
@@ -20,6 +21,7 @@ bool collector_start(char **arguments) {
   notes_start(arguments);
   plans_load();
   if (!plan_count) complain("not recording, as the installation has no plans", settings.home);
+  faults_start();
   return true;
 }
 

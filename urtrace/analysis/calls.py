@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from urtrace.analysis.injected import KINDS, Injected
 from urtrace.analysis.nesting import Nest
 from urtrace.read import names
 from urtrace.read.arrays import NONE, Array, split_by
@@ -28,6 +29,7 @@ class CallColumns:
         self._apis: dict[str, int] = {}
         self._functions: dict[str, int] = {}
         self._results: dict[str, int] = {}
+        self._injected = Injected()
 
     def of(
         self, frame: Frame, nest: Nest, registered_by: Array | None, processes: list[Process]
@@ -48,6 +50,7 @@ class CallColumns:
         if registered_by is None:
             registered_by = np.full(len(frame), NONE)
         pids = np.array([process.pid for process in processes], np.uint32)
+        injected = self._injected.of(frame)
         columns = {
             "id": Column(frame.id),
             "process": Column(frame.process),
@@ -62,6 +65,7 @@ class CallColumns:
             "parent": Column(nest.parent, nest.parent < 0),
             "depth": Column(nest.depth),
             "registered_by": Column(registered_by, registered_by < 0),
+            "injected": Column(injected, injected < 0, KINDS),
         }
         if shown is None:
             return columns

@@ -15,6 +15,7 @@ from urtrace.read.signatures import Signature
 from urtrace.spec.model import Callback
 
 INPUT, OUTPUT = b"in", b"out"
+FATES = {True: "still running", False: "never returned", None: "has not returned"}
 
 
 def by_group(batch: Batch, describe: Callable[[Group], list[Piece]]) -> Coded:
@@ -55,11 +56,18 @@ def per_call(batch: Batch, translation: list[Piece], separator: str) -> Coded:
 
 def fate(batch: Batch, table: pa.Table) -> Coded:
     """What became of each call that has not returned; null for the rest."""
-    words = {True: "still running", False: "never returned", None: "has not returned"}
     process = coded(table["process"])
-    fates = [words[batch.processes[number].running] for number in process.values.to_pylist()]
+    fates = [FATES[batch.processes[number].running] for number in process.values.to_pylist()]
     column = Coded(pa.array(fates, BYTES), process.codes)
     return column.only(~present(table["duration_ns"]))
+
+
+def injected(batch: Batch, before: str, after: str) -> list[Piece]:
+    """The fault that each call was given. Nothing at all in a batch that has none."""
+    column = batch.calls["injected"]
+    if column.null_count == len(column):
+        return []
+    return [coded(column).map(scalars.bare).between(before, after)]
 
 
 def threads(batch: Batch, table: pa.Table, form: str) -> Coded:

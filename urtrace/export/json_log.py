@@ -50,6 +50,7 @@ class JsonLog:
         if (ids := self.sites.of(batch)).max(initial=-1) >= 0:
             places = Coded(scalars.quoted(texts(self.sites.places())), ids.clip(0))
             fields.append(places.between(',"site":').only(ids >= 0))
+        fields += calls.injected(batch, ',"injected":"', '"')
         return ["{", *fields, arguments, ',"translations":[', translations, "]}\n"]
 
 

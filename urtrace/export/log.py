@@ -64,6 +64,7 @@ class TextLog:
             calls.by_group(batch, lambda group: _describe(batch, group)),
             calls.translation_text(batch).between("  [", "]"),
             self._registration(batch),
+            *calls.injected(batch, "  (injected ", ")"),
             *self._places(batch, depth),
             "\n",
         ]

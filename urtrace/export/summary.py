@@ -38,6 +38,7 @@ def print_summary(path: Path, file: TextIO, everything: bool = False) -> None:
         _time(found, most),
         *device_summary.sections(found.work, most),
         _errors(source, found, most),
+        _injected(found, most),
         table("Lost:", ["count", "cause"], [[f"{n:,}", c] for c, n in found.losses.items()], 1),
         _unknown(source),
     ]
@@ -57,6 +58,7 @@ def summary_json(path: Path) -> str:
         "functions": [row._asdict() for row in found.functions],
         **device_summary.as_json(found.work),
         "errors": [row._asdict() for row in found.errors],
+        "injected": [row._asdict() for row in found.injected],
         "losses": found.losses,
         "unknown_libraries": [{"api": api, "path": at} for api, at in unknown_libraries(source)],
         "filters": filters_of(source),
@@ -119,6 +121,12 @@ def _errors(source: Source, found: Overview, most: int | None) -> Iterator[str]:
         yield "No call failed."
     yield from table("Errors:", ["calls", "first at", "thread", "function", "result"], rows, 2)
     yield from more(len(found.errors), most, "summary")
+
+
+def _injected(found: Overview, most: int | None) -> Iterator[str]:
+    rows = [[f"{i.calls:,}", i.fault, i.function, i.result or "-"] for i in found.injected[:most]]
+    yield from table("Injected faults:", ["calls", "fault", "function", "result"], rows, 1)
+    yield from more(len(found.injected), most, "summary")
 
 
 def _unknown(source: Source) -> Iterator[str]:

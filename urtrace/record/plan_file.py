@@ -6,13 +6,14 @@ from collections.abc import Iterable
 
 from urtrace.record import plan_ops
 from urtrace.record.plan_device import device_plan
+from urtrace.record.plan_faults import faults_plan
 from urtrace.record.plan_function import FunctionPlan, PartPlan, plan_function, plan_table_filler
 from urtrace.record.plan_ops import Cases, ChainCases, Op, Operand, Ops, RecordOps
 from urtrace.spec import codec, layout, model
 from urtrace.spec.model import Function, Spec
 
 MAGIC = b"urtplan1"
-HEADER = struct.Struct("<8s18I")
+HEADER = struct.Struct("<8s19I")
 OP = struct.Struct("<BBHHH4I" + "HBB" * 2 + "Q")
 CASE = struct.Struct("<QII")
 COPY_LIMIT = 29
@@ -77,6 +78,7 @@ class _Writer:
             self.place(tables),
             len(device),
             self.place(device),
+            self.place(faults_plan(spec)),
             len(encoded),
             self.place(encoded),
         )

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from typing import NamedTuple
 
 from urtrace.errors import UrtraceError
@@ -26,6 +27,8 @@ class Settings(NamedTuple):
     no_device_timing: bool = False
     stacks: bool = False
     mock: str | None = None
+    inject: str | None = None
+    plugin: str | None = None
 
     @classmethod
     def from_options(cls, options: argparse.Namespace) -> "Settings":
@@ -33,10 +36,13 @@ class Settings(NamedTuple):
 
     def variables(self) -> dict[str, str | None]:
         """The collector's variables. None means that one must not be set."""
-        return {
+        variables = {
             _variable(field): "1" if value is True else value or None
             for field, value in zip(self._fields, self, strict=True)
         }
+        if self.plugin:  # for a program that has no interpreter of its own
+            variables["URTRACE_PYTHON"] = os.environ.get("URTRACE_PYTHON") or sys.executable
+        return variables
 
     def check(self) -> None:
         """Refuse here what the collector could only ignore."""
@@ -54,6 +60,10 @@ class Settings(NamedTuple):
             from urtrace.record.mocking import configure
 
             configure(self.mock)
+        if self.inject or self.plugin:
+            from urtrace.record import faults
+
+            faults.check(self.inject, self.plugin)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -86,6 +96,35 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     switch("paused", "record nothing until `urtrace resume`")
     switch("hip_tables", "also hook HIP's dispatch tables, which displaces rocprofiler")
     add_mock_options(parser)
+    add_fault_options(parser)
+
+
+class _Joined(argparse.Action):
+    """Repeats are joined by commas. The first takes the place of the variable."""
+
+    def __call__(
+        self, _: object, options: argparse.Namespace, value: object, *__: object, **___: object
+    ) -> None:
+        earlier = getattr(options, self.dest)
+        setattr(options, self.dest, value if earlier is self.default else f"{earlier},{value}")
+
+
+def add_fault_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--inject",
+        action=_Joined,
+        metavar="FUNCTION=ERROR[@N]",
+        default=os.environ.get("URTRACE_INJECT"),
+        help="fail that function: always, @N, @N+ or @25%%; also FUNCTION=delay:5ms, memory=64M "
+        "and seed=N; repeatable [URTRACE_INJECT]",
+    )
+    parser.add_argument(
+        "--plugin",
+        metavar="FILE.py",
+        type=os.path.abspath,
+        default=os.environ.get("URTRACE_PLUGIN") or None,
+        help="Python callbacks to run before, in place of or after calls [URTRACE_PLUGIN]",
+    )
 
 
 def add_mock_options(parser: argparse.ArgumentParser) -> None:

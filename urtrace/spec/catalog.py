@@ -11,6 +11,10 @@ _COMMAND = tuple(
     model.Parameter(name, model.Int({"lane": 4, "outcome": 1}.get(name, 8)))
     for name in ("index", "clock", "queued", "start", "end", "lane", "outcome")
 )
+_SPAN = tuple(
+    model.Parameter(name, model.Int(1 if name == "sampled" else 8))
+    for name in ("trace_high", "trace_low", "span", "sampled")
+)
 MARKS = model.Spec(
     api="urtrace",
     release="1",
@@ -20,7 +24,9 @@ MARKS = model.Spec(
         model.Function("urtrace_range_end", (_NAME,)),
         model.Function("urtrace_command", _COMMAND),
         model.Function("urtrace_build_log", (_LOG,)),
+        model.Function("urtrace_fault", (model.Parameter("fault", model.Int(1)),)),
         model.Function("urtrace_site", (model.Parameter("key", model.Int(8)),)),
+        model.Function("urtrace_span", _SPAN),
     ),
 )
 
