@@ -11,7 +11,6 @@
 #include "mock/thread.h"
 
 static const struct release *release;
-static int32_t (*adapter_get)(u32, void *, u32 *);
 
 /* Newer loaders call through a handle's first word, which points to all the tables in one struct.
  * The loader has us fill the members of just such a struct, and that gives their order. */
@@ -60,18 +59,20 @@ static void identify(const void *caller) {
 }
 
 int32_t urtrace_mock_fill_table(const char *name, void **slots, const void *caller,
-                                void *own_adapter_get) {
+                                const struct own_functions *own) {
   static bool has_looked;
   if (!has_looked) has_looked = true, identify(caller);
   if (!release || !slots) return -1;
-  adapter_get = release_function(release, "urAdapterGet");
   struct filled *entry = filled;
   for (const struct table *table = tables; table != tables + table_count; table++) {
     if (strcmp(table->release, release->name)) continue;
     if (!strcmp(table->name, name))
       for (*entry = (struct filled){slots, 0}; table->slots[entry->count]; entry->count++) {
-        void *function = release_function(release, table->slots[entry->count]);
-        slots[entry->count] = function == adapter_get ? own_adapter_get : function;
+        const char *function = table->slots[entry->count];
+        slots[entry->count] = !strcmp(function, "urAdapterGet") ? own->adapter_get
+                              : !strcmp(function, "urPlatformGet") && release->wraps_handles
+                                  ? own->platform_get
+                                  : release_function(release, function);
       }
     entry++;
   }
@@ -88,12 +89,13 @@ static void gather_tables(void) {
   memset(filled, 0, sizeof filled);
 }
 
-int32_t urtrace_mock_adapter_get(unsigned adapter, u32 capacity, void *handles, u32 *count) {
+int32_t urtrace_mock_call_adapter(unsigned adapter, const char *name, const u64 words[5]) {
   model_lock();
   gather_tables();
   model_unlock();
   thread.adapter = adapter;
-  return adapter_get(capacity, handles, count);
+  int32_t (*function)(u64, u64, u64, u64, u64) = release_function(release, name);
+  return function(words[0], words[1], words[2], words[3], words[4]);
 }
 
 __attribute__((constructor)) static void start(void) { dispatch_tables[FRONT_UR] = all_tables; }

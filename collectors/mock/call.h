@@ -53,6 +53,7 @@ struct release {
   const char *name, *marker;
   const struct export *exports; /* sorted by name */
   size_t export_count;
+  bool wraps_handles;
 };
 
 /* Generated, each API's oldest first. */

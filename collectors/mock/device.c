@@ -152,7 +152,8 @@ bool list(struct call *call, const struct list *request) {
     if (thread.adapter < platform_count) found[count++] = platforms[thread.adapter].adapter;
   } else if (request->kind == KIND_PLATFORM) {
     for (unsigned i = 0; i < platform_count; i++)
-      if (!call->platform || call->platform == platforms[i].object)
+      if (call->platform ? call->platform == platforms[i].object
+                         : call->api->front != FRONT_UR || i == thread.adapter)
         found[count++] = platforms[i].object;
   } else if (request->kind == KIND_DEVICE) {
     count = devices_of_type(call, call->platform, request->device_type, found);

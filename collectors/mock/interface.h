@@ -12,10 +12,16 @@ EXPORT const char *urtrace_mock_count(unsigned kind, u64 *count);
 
 EXPORT void *urtrace_mock_hip_function(const char *release, const char *name);
 EXPORT void *urtrace_mock_opencl_function(const char *name);
+
+/* The two functions that have no handle to tell which adapter is meant: older loaders pass
+ * urPlatformGet a handle of their own. */
+struct own_functions {
+  void *adapter_get, *platform_get;
+};
 /* Fills one of a Unified Runtime loader's tables. `caller` is an address in the loader. */
 EXPORT int32_t urtrace_mock_fill_table(const char *name, void **table, const void *caller,
-                                       void *adapter_get);
-EXPORT int32_t urtrace_mock_adapter_get(unsigned adapter, u32 capacity, void *handles, u32 *count);
+                                       const struct own_functions *own);
+EXPORT int32_t urtrace_mock_call_adapter(unsigned adapter, const char *name, const u64 words[5]);
 
 /* Generated. */
 extern const struct table {

@@ -95,6 +95,7 @@ static bool take_part(struct call *call, struct object *object, const struct all
 static bool lay_out(struct memory *memory, const struct allocate *request) {
   bool is_shared = request->uses_host || request->within;
   memory->element = request->element;
+  memory->channel = (u8)request->channel, memory->is_normalised = request->is_normalised;
   memory->width = request->width, memory->height = request->height, memory->depth = request->depth;
   if (__builtin_mul_overflow(request->width, greatest(request->element, 1), &memory->row_pitch))
     return false;
@@ -119,7 +120,7 @@ static void copy_from_host(const struct memory *memory, const struct allocate *r
 }
 
 bool allocate(struct call *call, const struct allocate *request) {
-  if (request->key && !create_owned(call, KIND_ALLOCATION)) return false;
+  if (!call->created && !create_owned(call, KIND_ALLOCATION)) return false; /* a variable */
   struct object *object = call->created;
   struct memory *memory = &object->memory;
   memory->size = request->size, memory->type = request->type ? request->type : "device";
@@ -136,7 +137,8 @@ bool allocate(struct call *call, const struct allocate *request) {
   if (!take_block(call, object, request->alignment)) return false;
   if (request->copies_host) copy_from_host(memory, request);
   object_register(object, request->key);
-  return put(request->row_pitch, 8, memory->row_pitch);
+  return put(request->row_pitch, 8, memory->row_pitch) &&
+         put(request->address, 8, (u64)memory->bytes);
 }
 
 bool on_address(struct call *call, const struct on_address *request) {

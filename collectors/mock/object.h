@@ -12,6 +12,8 @@ struct memory {
   u64 element, width, height, depth, row_pitch, slice_pitch; /* element is 0 unless an image */
   const char *type;
   u32 map_count;
+  u8 channel;
+  bool is_normalised;
 };
 
 struct queue {

@@ -22,6 +22,7 @@ struct command {
   struct notice task;
   const void *payload; /* a pattern, or what the task takes */
   u64 payload_size;
+  u8 pixel[16];
   struct dependency *dependencies;
   u64 dependency_count;
 };

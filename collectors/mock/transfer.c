@@ -39,6 +39,20 @@ bool place_resolve(struct call *call, const struct place *place, bool in_bytes,
   return true;
 }
 
+void image_pixel(const struct memory *image, const void *colour, u8 pixel[16]) {
+  for (unsigned i = 0; image->channel && i < 4; i++) {
+    union {
+      u32 integer;
+      float real;
+    } value = {(u32)peek((u64)colour, 4 * i, 4)};
+    if (image->is_normalised) {
+      float part = value.real >= 1 ? 1 : value.real > 0 ? value.real : 0;
+      value.integer = (u32)(part * (float)((1u << 8 * image->channel) - 1) + 0.5f);
+    }
+    memcpy(pixel + i * image->channel, &value, image->channel);
+  }
+}
+
 static u8 *row_of(const struct side *side, u64 y, u64 z) {
   return side->start + y * side->row_pitch + z * side->slice_pitch;
 }

@@ -17,7 +17,12 @@ static bool describe_transfer(struct call *call, const struct work *request,
     return place_resolve(call, &request->from, request->in_bytes, transfer, &transfer->from);
   if (request->action == MAP) return true;
   command->payload = request->pattern ? request->pattern : &request->value;
-  command->payload_size = element > 1 ? least(element, 16) : request->pattern_size;
+  command->payload_size = request->pattern_size;
+  const struct memory *image = request->to.object ? &transfer->to.owner->memory : NULL;
+  if (image && image->element && request->pattern && !request->pattern_size) {
+    image_pixel(image, request->pattern, command->pixel);
+    command->payload = command->pixel, command->payload_size = least(element, 16);
+  }
   bool fits = command->payload_size && (request->pattern || command->payload_size <= 8);
   return (fits && !(transfer->width % command->payload_size)) || fail(call, BAD_VALUE);
 }

@@ -9,6 +9,9 @@
 #include "start/restart.h"
 
 #define ADAPTER "liburtrace-adapter-"
+#define DRIVER "liburtrace-icd.so"
+/* It has to go: the ocl-icd in pyopencl's wheel corrupts the heap if it is empty. */
+#define OTHER_DRIVERS "OCL_ICD_FILENAMES="
 #define PLATFORM_LIMIT 4
 
 static char home[PATH_LIMIT];
@@ -27,16 +30,21 @@ static char *adapters_variable(const char *platforms) {
   return entry;
 }
 
-static char *driver_variable(const char *name) {
+static char *vendors_variable(void) {
   char *entry;
-  return asprintf(&entry, "%s=%s/liburtrace-icd.so", name, home) < 0 ? NULL : entry;
+  return asprintf(&entry, "OCL_ICD_VENDORS=%s/", home) < 0 ? NULL : entry;
 }
 
 static bool restart_with(char **arguments, char **environment, char **entries, size_t count) {
   size_t size = 0, present = 0;
+  bool has_others = false;
   while (environment[size]) size++;
   char *changed[size + count + 1], **next = changed;
   for (; *environment; environment++) {
+    if (!strncmp(*environment, OTHER_DRIVERS, strlen(OTHER_DRIVERS))) {
+      has_others = true;
+      continue;
+    }
     size_t i = 0;
     while (i < count && strncmp(*environment, entries[i], strcspn(entries[i], "=") + 1)) i++;
     if (i == count)
@@ -44,7 +52,7 @@ static bool restart_with(char **arguments, char **environment, char **entries, s
     else if (!strcmp(*environment, entries[i]))
       present |= 1u << i;
   }
-  if (present == (1u << count) - 1) return true;
+  if (present == (1u << count) - 1 && !has_others) return true;
   memcpy(next, entries, count * sizeof *next), next[count] = NULL;
   restart(arguments, changed);
   return false;
@@ -56,9 +64,8 @@ void mock_start(char **arguments, char **environment) {
   if (!platforms || !*platforms || !strcmp(platforms, "0") || !dladdr(home, &self)) return;
   const char *slash = strrchr(self.dli_fname, '/');
   format_path(home, "%.*s/mock", (int)(slash ? slash - self.dli_fname : 0), self.dli_fname);
-  char *entries[] = {adapters_variable(platforms), driver_variable("OCL_ICD_VENDORS"),
-                     driver_variable("OCL_ICD_FILENAMES")};
-  if (!entries[0] || !entries[1] || !entries[2] ||
+  char *entries[] = {adapters_variable(platforms), vendors_variable()};
+  if (!entries[0] || !entries[1] ||
       !restart_with(arguments, environment, entries, LENGTH(entries))) {
     complain("cannot start the program again on the mock device", *arguments ? *arguments : "");
     SYS(exit_group, 126); /* rather than run on a real one */
@@ -69,6 +76,7 @@ void mock_start(char **arguments, char **environment) {
 const char *mock_library_for(const char *name) {
   static char path[PATH_LIMIT]; /* libraries load one at a time */
   const char *file = strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+  if (*home && !strcmp(name, DRIVER)) return format_path(path, "%s/" DRIVER, home) ? path : name;
   if (!*home || strncmp(file, "libamdhip64", strlen("libamdhip64"))) return name;
   const char *version = strstr(file, ".so.");
   bool is_known = version && version[4] >= '5' && version[4] <= '7';

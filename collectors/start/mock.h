@@ -3,5 +3,5 @@
 
 /* The loaders are told through their own variables, so the program may have to start again. */
 void mock_start(char **arguments, char **environment);
-/* The mock's HIP runtime if `name` is that of a real one, and otherwise `name`. */
+/* The path of the mock's OpenCL driver, or its HIP runtime for any other. Otherwise `name`. */
 const char *mock_library_for(const char *name);

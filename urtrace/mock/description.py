@@ -72,7 +72,8 @@ def _sections(
 
 def _written(value: Value) -> str:
     if isinstance(value, bool | int | float | str):
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+        text = json.dumps(value, ensure_ascii=False)
+        return "".join(c if c.isprintable() or c > "\uffff" else f"\\u{ord(c):04x}" for c in text)
     if isinstance(value, Sequence):
         return f"[{', '.join(map(_written, value))}]"
     raise UrtraceError(f"mock: a property cannot be {value!r}")

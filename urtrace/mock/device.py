@@ -14,8 +14,9 @@ from itertools import count
 from urtrace.errors import UrtraceError
 from urtrace.mock.description import Platform
 from urtrace.record import mocking
+from urtrace.record.activation import original_environment
 
-_HIP_RUNTIMES = ("libamdhip64.so", "libamdhip64.so.5", "libamdhip64.so.6", "libamdhip64.so.7")
+_BY_NAME = ("liburtrace-icd.so", *(f"libamdhip64.so{major}" for major in ("", ".5", ".6", ".7")))
 _DRIVERS = (
     "libur_adapter_", "libamdhip64", "libamdocl", "libigdrcl", "libintelocl", "libmali",
     "libnvidia-opencl", "libpocl", "libRusticlOpenCL",
@@ -34,10 +35,13 @@ def enable(*platforms: Platform) -> None:
     if not _settings:
         _refuse_a_real_driver()
     mocking.configure(setting)
-    if not _is_loaded("liburtrace-collector"):  # which would see to it, and trace all four
-        for name in _HIP_RUNTIMES:
-            ctypes.CDLL(mocking.library_path(name))  # the dynamic linker now knows it by that name
+    # Once a library is loaded, the dynamic linker knows it by its name. A collector that was
+    # started on the mock redirects these names itself.
+    if not (_is_loaded("liburtrace-collector") and original_environment().get("URTRACE_MOCK")):
+        for name in _BY_NAME:
+            ctypes.CDLL(mocking.library_path(name))
     os.environ.update(_variables(setting))
+    os.environ.pop("OCL_ICD_FILENAMES", None)
     _settings[:] = [setting]
 
 
@@ -91,18 +95,17 @@ def _apply(setting: str) -> None:
 
 
 def _variables(setting: str) -> dict[str, str]:
-    """As collectors/start/mock.c sets them, and a search path that finds the HIP runtime."""
+    """As collectors/start/mock.c sets them, and a search path that finds the libraries."""
     platforms = range(setting.count(",") + 1)
     ours = [f'"{mocking.library_path(f"liburtrace-adapter-{i}.so")}"' for i in platforms]
     given = os.environ.get("UR_ADAPTERS_FORCE_LOAD", "").split(",")
     adapters = [path for path in given if path and "liburtrace-adapter-" not in path] + ours
-    driver = mocking.library_path("liburtrace-icd.so")
-    directories = [os.path.dirname(driver), *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
+    home = mocking.library_path("")
+    directories = [home, *os.environ.get("LD_LIBRARY_PATH", "").split(":")]
     return {
         "URTRACE_MOCK": setting,
         "UR_ADAPTERS_FORCE_LOAD": ",".join(adapters),
-        "OCL_ICD_VENDORS": driver,
-        "OCL_ICD_FILENAMES": driver,
+        "OCL_ICD_VENDORS": home,
         "LD_LIBRARY_PATH": ":".join(dict.fromkeys(filter(None, directories))),
     }
 
@@ -121,7 +124,12 @@ def _setting(platforms: tuple[Platform, ...]) -> str:
 @cache
 def _directory() -> str:
     path, owner = tempfile.mkdtemp(prefix="urtrace-mock-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(path, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # not a forked child
+            shutil.rmtree(path, ignore_errors=True)
+
     return path
 
 

@@ -1,9 +1,9 @@
 """The names that properties and their values have in all three APIs."""
 
-import os
 import re
 import tomllib
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,9 @@ DATA = Path(__file__).parent / "data"
 
 
 def snake_case(name: str) -> str:
-    return re.sub(r"(?<=[a-z0-9])(?=[A-Z][a-zA-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", "_", name).lower()
+    if re.match(r"[A-Z0-9]+_", name):
+        return name.lower()
+    return re.sub(r"(?<=[a-z])(?=[A-Z][a-zA-Z])|(?<=[A-Z0-9])(?=[A-Z][a-z]{2})", "_", name).lower()
 
 
 @cache
@@ -31,7 +33,8 @@ def short_names(enum: EnumType) -> dict[str, str]:
     words = {
         name: re.sub(_names()["suffix"], "", snake_case(name)).split("_") for name in enum.values
     }
-    shared = len(os.path.commonprefix([each[:-1] for each in words.values()]))
+    columns = zip(*(each[:-1] for each in words.values()), strict=False)
+    shared = len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
     return {name: "_".join(each[shared:]) for name, each in words.items()}
 
 

@@ -121,7 +121,8 @@ def _tables(tables: Tables, releases: list[Release], kinds: list[str]) -> str:
         ]
         described.append(
             f'{{FRONT_{spec.api.upper()}, "{spec.release}", "{spec.library.marker}", '
-            f"{_exports_name(release)}, {len(_calls(release))}}}\n"
+            f"{_exports_name(release)}, {len(_calls(release))}, "
+            f"{int(spec.library.wraps_handles)}}}\n"
         )
     return "".join(
         [

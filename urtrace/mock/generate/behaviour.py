@@ -21,6 +21,7 @@ class Behaviour(msgspec.Struct, forbid_unknown_fields=True):
     bad_handles: dict[str, str]  # by kind
     optional: str = ""  # FUNCTION.PARAMETER: handles, and outputs for handles, that may be null
     required: str = ""  # except these
+    unchecked: str = ""  # FUNCTION.PARAMETER: handles that are not the mock's
     owned: str = ""  # handle types whose objects end with the object that they were made from
     registered: str = ""  # handle types that are addresses in the program
     native: str = ""  # parameters that are native handles

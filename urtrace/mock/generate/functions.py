@@ -71,6 +71,8 @@ def _inputs(context: Context) -> Iterator[tuple[model.Parameter, model.Handle, s
 def _checks(context: Context) -> Iterator[str]:
     wait_lists = context.behaviour.operands["work"].get("waits", "").split()
     for parameter, handle, arguments in _inputs(context):
+        if matches(context.behaviour.unchecked, f"{context.function.name}.{parameter.name}"):
+            continue
         if context.is_registered(handle):
             yield f"use_registered(&c, {arguments})"
         elif not isinstance(parameter.shape, model.Pointer):
@@ -91,7 +93,8 @@ def _creation(context: Context) -> tuple[list[str], list[str]]:
     """The steps that make the call's new object, and those that give it to the program."""
     for name, parameter in context.parameters.items():
         shape = context.shape(name)
-        if parameter.effect != "creates" or name in context.scope.used:
+        is_taken = name in context.scope.used and parameter.direction != "in"
+        if parameter.effect != "creates" or is_taken:
             continue
         if isinstance(shape, model.Pointer) and isinstance(shape.target, model.Record):
             shape = model.Pointer(context.spec.records[shape.target.name].fields[0].shape)

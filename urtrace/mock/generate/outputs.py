@@ -32,7 +32,7 @@ def _is_left(context: Context, parameter: model.Parameter) -> bool:
 def _choice(context: Context, parameter: model.Parameter, choice: model.Choice) -> Iterator[str]:
     selector = context.shape(choice.selector)
     assert isinstance(selector, model.Enum)
-    layouts = {}
+    layouts: dict[int, str] = {}
     for case in choice.cases:
         assert isinstance(case.shape, model.Pointer)
         is_list = not isinstance(case.shape.limits[0], int)

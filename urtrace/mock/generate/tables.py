@@ -40,22 +40,26 @@ class Tables:
 
     def query(self, kind: str, name: str, layout: str, answer: str | None = None) -> str:
         """For an output or a field."""
-        text = self._query(0, answer or name, layout, is_exact=bool(answer))
+        text = self._query(
+            0, answer or name, layout, *((answer, 0) if answer else property_of(name))
+        )
         address = f"&{self.define('struct query', text)}"
         self.questions[kind, address] = None
         return address
 
     def queries(self, kind: str, enum: model.EnumType, layouts: dict[int, str]) -> str:
         """For the values of a selector."""
-        named = sorted(
-            (v & _ALL_BITS, n, layouts[v]) for n, v in enum.values.items() if v in layouts
-        )
-        array = self.array("struct query", [self._query(*each) for each in named] or ["{0}"])
+        first = {value: name for name, value in reversed(enum.values.items())}  # of synonyms
+        named = [
+            self._query(value & _ALL_BITS, name, layouts[value], *property_of(first[value]))
+            for name, value in sorted(enum.values.items(), key=lambda item: item[1] & _ALL_BITS)
+            if value in layouts
+        ]
+        array = self.array("struct query", named or ["{0}"])
         self.questions |= dict.fromkeys((kind, f"&{array}[{i}]") for i in range(len(named)))
         return f"&{self.define('struct queries', f'{{{array}, {len(named)}}}')}"
 
-    def _query(self, selector: int, name: str, layout: str, is_exact: bool = False) -> str:
-        own, element = (name, None) if is_exact else property_of(name)
+    def _query(self, selector: int, name: str, layout: str, own: str, element: int | None) -> str:
         return f'{{{selector}u, "{name}", &{layout}, {self.property(own)}, {element or 0}}}'
 
     def _fields(self, shape: model.Shape, spec: model.Spec, offset: int) -> Iterator[str]:

@@ -39,8 +39,8 @@ def operands(context: Context, verb: str, given: Operands) -> str:
             codes |= _place(context, member, context.behaviour.places[text])
         elif member == "callback":
             codes |= _callback(context, text)
-        elif member == "ordinal" and not _is_number(context, text):
-            continue
+        elif member == "ordinal":
+            codes[member] = _of_shape(context, text, model.Int)
         else:
             codes[member] = context.scope.evaluate(text)
     members = [f"OPERAND({verb}, {member}, {code})" for member, code in codes.items() if code]
@@ -64,23 +64,17 @@ def keeps(context: Context) -> Iterator[str]:
             yield f"keep_number(&c, {key}, {code})"
 
 
-def _is_number(context: Context, alternatives: str) -> bool:
-    terms = {name: context.scope.term(name) for name in alternatives.split()}
-    return any(term and isinstance(term.shape, model.Int) for term in terms.values())
+def _of_shape(context: Context, alternatives: str, wanted: type) -> str | None:
+    """One name may be an object in one function, and an address or an output in another."""
+    terms = {text: context.scope.term(text) for text in alternatives.split()}
+    fitting = (text for text, term in terms.items() if not term or isinstance(term.shape, wanted))
+    return context.scope.evaluate(" ".join(fitting))
 
 
 def _place(context: Context, side: str, place: Operands) -> dict[str, str | None]:
-    """One name may be an object in one function and an address in another."""
-
-    def fits(member: str, text: str) -> bool:
-        term = context.scope.term(text)
-        wanted = {"object": model.Handle, "address": model.Address}.get(member)
-        return not term or not wanted or isinstance(term.shape, wanted)
-
+    shapes = {"object": model.Handle, "address": model.Address}
     return {
-        f"{side}.{member}": context.scope.evaluate(
-            " ".join(text for text in alternatives.split() if fits(member, text))
-        )
+        f"{side}.{member}": _of_shape(context, alternatives, shapes.get(member, object))
         for member, alternatives in place.items()
     }
 
@@ -104,6 +98,8 @@ def _work(context: Context) -> Operands:
     if not function.enqueues:
         return {"action": "$OTHER"} if "work" in context.verbs else {}
     found = {"has_queue": "1", "action": f"${_ACTIONS.get(function.enqueues, 'OTHER')}"}
+    if function.enqueues in ("copy", "fill") and "to" not in context.verbs.get("work", {}):
+        found["action"] = "$OTHER"  # of memory that the mock does not have, such as a pipe
     if function.enqueues == "barrier":
         found["is_barrier"] = "1"
     for parameter in function.parameters:
