@@ -1,4 +1,4 @@
-"""Device timing on this machine's own first OpenCL device: is it right, and does it slow the device?"""
+"""Whether timing is right on this machine's first OpenCL device, and whether it slows it."""
 
 import os
 import re
@@ -26,7 +26,8 @@ def gpu(_lttng, count, rounds):
     )
     figures = f"bare {ns['bare']:.0f}, urtrace {ns['ours']:.0f}"
     report("cl_calls launch", figures, ns["ours"] / ns["bare"], "x")
-    _clpeak(drivers, rounds, *CLPEAK, "--transfer-bandwidth", "--kernel-latency")
+    _clpeak(drivers, rounds, *CLPEAK, "--kernel-latency")
+    _clpeak(drivers, rounds, "--transfer-bandwidth")
 
 
 def _against_own_queries(drivers):
@@ -53,7 +54,7 @@ def _clpeak(drivers, rounds, *tests):
         before, after = ([results[name] for results in runs] for runs in (without, traced))
         old, new = statistics.median(before), statistics.median(after)
         figures = f"bare {old:g}, urtrace {new:g}, range {100 * np.ptp(before) / old:.1f}%"
-        report(name[-29:], figures, abs(100 * (new / old - 1)), " %", at_most=2)
+        report(name.removeprefix("Transfer ").replace("enqueue", ""), figures, abs(100 * (new / old - 1)), " %", at_most=2)
 
 
 def _results(output):

@@ -24,7 +24,8 @@ def assert_all_timed(trace, count=None):
     )
     assert ((called[call] <= queued) & (queued <= returned[call])).all()
     assert ((queued <= start) & (start <= end)).all()
-    assert (end <= returned[call])[commands["blocking"]].all()
+    reads = commands["blocking"] & (commands["direction"] == "device_to_host")
+    assert (end <= returned[call])[reads].all()
     for function in ("clFinish", "urQueueFinish", "hipStreamSynchronize"):
         if not (calls["function"] == function).any():
             continue

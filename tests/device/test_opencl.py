@@ -199,7 +199,7 @@ int main(void) {
 
 def test_a_loader_that_is_unloaded_with_work_pending(tmp_path):
     program = compile_c(RELOADING, "-DCL_TARGET_OPENCL_VERSION=300")
-    run([program], tmp_path / "t", env=runtimes.intel_opencl().env)
+    run([program], tmp_path / "t", env=runtimes.pocl().env)
     trace = urtrace.open(tmp_path / "t")
     assert list(trace.commands["end_ns"].isna()) == [False, True] * 3
     assert losses(trace) == {UNTIMED: 3}

@@ -10,7 +10,7 @@ from urtrace.analysis.clocks import Stamps, align
 from urtrace.analysis.command_calls import CALLS, LISTS, CommandCalls
 from urtrace.analysis.command_directions import DIRECTIONS
 from urtrace.analysis.command_marks import NO_WORK, TIMED, Marks, command_marks
-from urtrace.read.arrays import NEVER, NONE, Array, mix, split_by
+from urtrace.read.arrays import NONE, Array, mix, split_by
 from urtrace.read.arrow import arrow, index_in, numbers, positions, texts
 from urtrace.read.values import NAME
 
@@ -42,6 +42,7 @@ SCHEMA = pa.schema(
 )
 NULLABLE = ("queue", "start_ns", "end_ns", "bytes", "event")
 REMEMBERED = 4096  # commands of earlier batches that help to align the next
+LATE_STAMP_NS = 50_000
 HIP_DEVICE_MASK = 0xFF  # of a clock's number
 DEFAULT_STREAM = "default stream"
 
@@ -62,6 +63,11 @@ class Commands:
         self._marks: list[Marks] = []
         self._batch: Batch | None = None
         self._earlier: Array = np.empty((1 + len(Stamps._fields), 0), np.int64)
+
+    @property
+    def waiting(self) -> Array:
+        """The ids of the calls whose commands have not been given out yet."""
+        return np.concatenate([np.empty(0, np.int64), *(_column(t, "id") for t in self._calls)])
 
     def add(self, batch: Batch) -> pa.Table:
         """The commands that are now final. The last batch gives all that are left."""
@@ -123,10 +129,18 @@ class Commands:
                 at = rows[which[old:] - earlier]
                 for column, aligned in zip(times, align(Stamps(*own)), strict=True):
                     column[at] = aligned[old:]
-        # HIP's closing event is recorded only after a blocking copy has returned.
-        blocked = np.flatnonzero(_column(calls, "blocking") & (returned != NEVER))
-        times[1:, blocked] = np.minimum(times[1:, blocked], returned[blocked])
+        _end_by_return(calls, times)
         return times, clock
+
+
+def _end_by_return(calls: pa.Table, times: Array) -> None:
+    """A blocking call can return just before its command's end is stamped. Only a write may
+    return long before, once the runtime has copied the data aside."""
+    rows = np.flatnonzero(_column(calls, "blocking"))
+    returned = _column(calls, "returned")[rows]
+    reads = _column(calls, "direction")[rows] == DIRECTIONS.index("device_to_host")
+    waited = reads | (times[2, rows] - returned < LATE_STAMP_NS)
+    times[1:, rows[waited]] = np.minimum(times[1:, rows[waited]], returned[waited])
 
 
 def _one_each(marks: Marks, owners: Array, count: int) -> tuple[Array, Marks]:
