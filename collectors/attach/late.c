@@ -94,10 +94,10 @@ static void hook_new_objects(bool have_run) {
   moves_clear();
 }
 
-EXPORT void __gmon_start__(void) {
+COLD static void look_for_new_objects(void) {
   static bool busy;
   struct counts now;
-  if (!attached_late || busy) return;
+  if (busy) return;
   dl_iterate_phdr(read_counts, &now);
   if (now.added == counts.added) return;
   int saved_errno = errno;
@@ -108,6 +108,11 @@ EXPORT void __gmon_start__(void) {
   hook_new_objects(is_first);
   busy = false;
   errno = saved_errno;
+}
+
+/* It may be called before a sanitizer has started. */
+EXPORT __attribute__((no_sanitize("address", "undefined"))) void __gmon_start__(void) {
+  if (attached_late) look_for_new_objects();
 }
 
 /* Returns NULL, or why nothing can be recorded. Settings come from the environment. */

@@ -9,9 +9,11 @@
 #include "plan.h"
 #include "trace/content.h"
 
-/* These call an API on behalf of their own caller. */
+/* These call an API on behalf of their own caller, or lie between such frames, as pthread_once
+ * does. */
 static const char runtime_names[] =
-    "libsycl.\0libsycl-\0libur_\0libxptifw\0libOpenCL\0libintelocl\0libamdhip64\0";
+    "libsycl.\0libsycl-\0libur_\0libxptifw\0libOpenCL\0libintelocl\0libamdhip64\0"
+    "libc.so\0libpthread.so\0libstdc++.so\0";
 
 u64 module_generation;
 static struct module *modules;
