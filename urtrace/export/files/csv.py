@@ -1,0 +1,84 @@
+"""A table as CSV, in which text stays text in a spreadsheet."""
+
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from urtrace.export import scalars
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    as_is,
+    coded_if_repeating,
+    data_of,
+    flat,
+    glue,
+    numbers,
+    present,
+)
+from urtrace.export.files.selection import Selected
+from urtrace.export.rows import Piece, join, join_in_blocks
+from urtrace.export.values import Json
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# What a spreadsheet may take for a formula, a number, a date, an error or a truth value.
+_NOT_TEXT = rf"(?i)^([^a-z_/\[{{]|(true|false)\s*$|{_MONTH}[-/., ]*\d[-/.,: \d]*$)"
+_TIMES = ("start_ns", "time_ns")
+_THOUSAND = pa.array([f"{n:03}" for n in range(1000)], BYTES)
+
+
+class CsvWriter:
+    def __init__(self, file: BinaryIO, schema: pa.Schema, selected: Selected) -> None:
+        self._file, self._origin = file, selected.origin
+        # A spreadsheet keeps 15 digits, and nanoseconds from the epoch have 19.
+        self._time = next((name for name in _TIMES if name in schema.names), None)
+        names = [*schema.names, *([self._time.replace("_ns", "_s")] if self._time else [])]
+        file.write(",".join(names).encode() + b"\r\n")
+
+    def write(self, table: pa.Table) -> None:
+        if not len(table):
+            return
+        pieces: list[Piece] = []
+        for name in table.column_names:
+            pieces += [",", _cells(name, flat(table[name]))]
+        if self._time:
+            pieces += [",", *self._seconds(table[self._time])]
+        self._file.writelines(map(data_of, join_in_blocks([*pieces[1:], "\r\n"], len(table))))
+
+    def close(self) -> None:
+        self._file.flush()
+
+    def _seconds(self, times: pa.ChunkedArray) -> list[Coded]:
+        milli, nano = np.divmod(np.maximum(numbers(times) - self._origin, 0), 10**6)
+        whole = coded_if_repeating(pa.array(milli)).map(_milliseconds)
+        pieces = [whole, *(Coded(_THOUSAND, digits) for digits in np.divmod(nano, 1000))]
+        return [piece.only(present(times)) for piece in pieces]
+
+
+def _milliseconds(values: pa.Array) -> pa.Array:
+    whole, rest = np.divmod(numbers(values), 1000)
+    pieces: list[Piece] = [as_is(scalars.decimal(pa.array(whole))), ".", Coded(_THOUSAND, rest)]
+    return join(pieces, len(values)).plain()
+
+
+def _cells(name: str, column: pa.Array) -> Coded:
+    if name == "args":  # JSON, which begins with a brace and has no control characters
+        return as_is(_in_quotes(column.view(BYTES)))
+    if name == "address":
+        return coded_if_repeating(column).map(scalars.address)
+    if pa.types.is_list(column.type):
+        return Json().render(column).map(_in_quotes)
+    is_text = not pa.types.is_primitive(column.type)
+    return coded_if_repeating(column).map(_texts if is_text else scalars.decimal)
+
+
+def _texts(values: pa.Array) -> pa.Array:
+    texts = scalars.bare(values)
+    risky = pc.match_substring_regex(texts.view(pa.large_string()), _NOT_TEXT)
+    return _in_quotes(pc.if_else(risky, glue("'", texts), texts))
+
+
+def _in_quotes(texts: pa.Array) -> pa.Array:
+    return glue('"', pc.replace_substring(texts, '"', '""'), '"')

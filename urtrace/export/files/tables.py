@@ -1,0 +1,102 @@
+"""The tables of a trace, some rows at a time, with types that Parquet and CSV can hold."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from urtrace.analysis.handles import handle_table
+from urtrace.export import calls
+from urtrace.export.columns import Coded, flat, numbers, scatter
+from urtrace.export.files.selection import Part, Selected
+from urtrace.export.rows import join
+from urtrace.export.values import Json
+from urtrace.read.arrow import positions
+
+_JSON = Json()
+_PROCESSES = pa.schema(
+    {
+        "process": pa.int32(),
+        "pid": pa.uint32(),
+        "parent_pid": pa.uint32(),
+        "host": pa.string(),
+        "executable": pa.string(),
+        "command": pa.list_(pa.string()),
+        "rank": pa.int64(),
+        "start_ns": pa.int64(),
+        "end_ns": pa.int64(),
+    }
+)
+
+
+def tables(selected: Selected, names: Iterable[str]) -> Iterator[tuple[str, pa.Table]]:
+    """Each table comes at least once, and always with the same columns."""
+    for part in selected.parts():
+        yield from ((n, _BY_PART[n](selected, part)) for n in names if n in _BY_PART)
+    yield from ((name, _AT_END[name](selected)) for name in names if name in _AT_END)
+
+
+def _calls(_: Selected, part: Part) -> pa.Table:
+    arguments, kernels, rows = [], [], len(part.calls)
+    for group in part.groups():
+        fields = _JSON.fields(*calls.arguments(group, calls.INPUT, calls.OUTPUT))
+        arguments.append((group.rows, join(["{", *fields, "}"], len(group.rows))))
+        if (names := calls.kernel_names(group)) is not None:
+            kernels.append((group.rows, names.map(lambda values: values.cast(pa.string()))))
+    table = part.calls.append_column("site", _names(part.sites))
+    table = table.append_column("kernel_name", _names(scatter(kernels, rows, pa.string())))
+    return table.append_column("args", scatter(arguments, rows).plain().view(pa.large_string()))
+
+
+def _names(column: Coded) -> pa.Array:
+    distinct = flat(column.values).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(distinct.indices.take(column.codes), distinct.dictionary)
+
+
+def _ranges(_: Selected, part: Part) -> pa.Table:
+    pids = np.array([process.pid for process in part.batch.processes], np.uint32)
+    table = part.ranges.drop_columns("serial")
+    return table.add_column(2, "pid", pa.array(pids[numbers(table["process"])]))
+
+
+def _memory(selected: Selected, part: Part) -> pa.Table:
+    times = numbers(part.memory["time_ns"])
+    return part.memory.filter(selected.overlaps(times, times))
+
+
+def _handles(selected: Selected, part: Part) -> pa.Table:
+    retired = part.batch.objects.retired
+    table = handle_table(retired, part.batch)
+    return table.filter(selected.overlaps(retired["birth"], retired["death"]))
+
+
+def _translations(_: Selected, part: Part) -> pa.Table:
+    outer, inner, call = part.batch.objects.pairs
+    return pa.table({"outer": outer, "inner": inner, "call": positions(call)})
+
+
+def _processes(selected: Selected) -> pa.Table:
+    rows = [
+        {"process": number} | {name: getattr(process, name) for name in _PROCESSES.names[1:]}
+        for number, process in enumerate(selected.source.processes)
+    ]
+    return pa.Table.from_pylist(rows, _PROCESSES)
+
+
+def _losses(selected: Selected) -> pa.Table:
+    losses = selected.losses
+    return pa.table(
+        {"cause": pa.array(losses, pa.string()), "count": pa.array(losses.values(), pa.int64())}
+    )
+
+
+_BY_PART: dict[str, Callable[[Selected, Part], pa.Table]] = {
+    "calls": _calls,
+    "commands": lambda _, part: part.commands,
+    "ranges": _ranges,
+    "memory": _memory,
+    "handles": _handles,
+    "translations": _translations,
+}
+_AT_END = {"processes": _processes, "losses": _losses}
+NAMES = (*_BY_PART, *_AT_END)
