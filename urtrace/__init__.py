@@ -35,6 +35,7 @@ _HOMES = {
     "UrtraceError": "urtrace.errors",
     "UrtraceWarning": "urtrace.errors",
     "instrument": "urtrace.record.instrument",
+    "load_ipython_extension": "urtrace.dashboards.magic",
     "range": "urtrace.record.ranges",
 }
 

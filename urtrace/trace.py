@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -27,6 +29,11 @@ from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
 from urtrace.spec import catalog
 
+if TYPE_CHECKING:
+    from opentelemetry.sdk.trace.export import SpanExporter
+
+    from urtrace.dashboards.plots import Plots
+
 KEPT_CALLS = 2 * SIZE  # the batches of a trace up to this size stay in memory between tables
 
 
@@ -45,6 +52,18 @@ class Trace(Analyses):
 
     def __repr__(self) -> str:
         return f"urtrace.open({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        from urtrace.dashboards.report import cell
+
+        return cell(self.plot.index)
+
+    @cached_property
+    def plot(self) -> "Plots":
+        """The viewer's figures: `plot.timeline()` and its siblings."""
+        from urtrace.dashboards.plots import Plots
+
+        return Plots(self.source)
 
     @property
     def path(self) -> Path:
@@ -127,6 +146,12 @@ class Trace(Analyses):
     def content(self, digest: str) -> bytes:
         """The bytes of the content with this hash."""
         return self.source.contents.read(digest)
+
+    def export(self, exporter: "SpanExporter", **options: Any) -> int:
+        """Give every span to an exporter of opentelemetry-sdk, and say how many there were."""
+        from urtrace.export.otlp import model, sdk
+
+        return sdk.export(self.source, exporter, model.Mapping(**options))
 
     @cached_property
     def _command_table(self) -> pa.Table:

@@ -23,6 +23,8 @@ COMMANDS = (
     "diff",
     "view",
     "export",
+    "report",
+    "notebook",
     "dump",
     "spec",
     "pause",

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 
+from urtrace.cli.report import write_report
 from urtrace.errors import UrtraceError
 from urtrace.record import launch
 from urtrace.record.settings import Settings
@@ -33,6 +34,10 @@ def run(options: argparse.Namespace) -> int:
     print(f"\n$ urtrace log {trace}\n...\n{_first_launch(started.trace)}\n...")
     print(f"\n$ urtrace summary {trace}")
     print_summary(Path(started.trace), sys.stdout)
+    page = os.path.join(os.path.relpath(started.trace), "report.html")
+    print(f"\n$ urtrace report {trace} -o {shlex.quote(page)}", flush=True)
+    write_report(started.trace, page)
+    print(f"Open {Path(page).resolve().as_uri()}")
     return 0
 
 

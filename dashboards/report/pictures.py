@@ -1,0 +1,77 @@
+"""The report's figures, in both themes and within a fixed size."""
+
+import base64
+import gzip
+from typing import NamedTuple
+
+from plotly.io.json import to_json_plotly
+
+from urtrace.analysis import transfers
+from urtrace.dashboards import figures, headlines
+from urtrace.dashboards.index import Index
+from urtrace.dashboards.index.scene import Scene, scene
+from urtrace.dashboards.plots import outlines
+from urtrace.dashboards.theme import THEMES, Json, Theme
+
+BUDGET = 4_000_000  # bytes on the page; plotly.js takes 2 MB more, and the text at most 3 MB
+WIDTH = 1140
+_FINDINGS = 6  # that get a view of their own
+
+
+class View(NamedTuple):
+    title: str
+    call: int | None = None
+    start: int | None = None
+    end: int | None = None
+
+
+def views(index: Index) -> list[View]:
+    """A page cannot fetch detail when it is zoomed, so it holds the close-ups most often wanted."""
+    calls = [("Still running", call) for call in index.calls.running[:1]]
+    findings = index.report.findings[:_FINDINGS] if index.report else []
+    calls += [(finding.rule, finding.call) for finding in findings]
+    launches = index.device.sample(("kernel",))["call"]
+    if len(launches):
+        calls.append(("A launch in mid-run", launches[len(launches) // 2].as_py()))
+    known = ((title, call) for title, call in calls if 0 <= call < len(index.calls.spans))
+    return [
+        View("Whole run"),
+        *(View(t, call, *headlines.around(index, call)) for t, call in known),
+    ]
+
+
+def packed(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+
+
+def packed_figures(index: Index, shown: list[View]) -> str:
+    charts = {name: _charts(index, theme) for name, theme in THEMES.items()}
+    scenes = [scene(index, view.start, view.end, WIDTH) for view in shown]
+    for hover in (True, False):  # the hover texts are most of a crowded timeline
+        timelines = {
+            name: [
+                _timeline(index, *pair, theme, hover) for pair in zip(shown, scenes, strict=True)
+            ]
+            for name, theme in THEMES.items()
+        }
+        more = [part.more_lanes for part in scenes]
+        text = packed(to_json_plotly({"charts": charts, "timelines": timelines, "more": more}))
+        if len(text) <= BUDGET:
+            break
+    return text
+
+
+def _timeline(index: Index, view: View, part: Scene, theme: Theme, hover: bool) -> Json:
+    chosen = [] if view.call is None else outlines(index, view.call)
+    return dict(figures.timeline(part, theme, chosen=chosen, hover=hover).to_dict())
+
+
+def _charts(index: Index, theme: Theme) -> dict[str, Json]:
+    charts = {
+        "functions": figures.time_by_function(index.calls.functions, theme),
+        "kernels": figures.kernels(index.device.kernels, theme),
+        "utilisation": figures.utilisation(scene(index, width=480, search="device"), theme),
+        "memory": figures.memory(scene(index, width=480, search="memory"), theme),
+        "transfers": figures.transfers(index.device.sample(transfers.KINDS), theme),
+    }
+    return {name: figure.to_dict() for name, figure in charts.items()}
