@@ -3,6 +3,7 @@
 #pragma once
 #include "base.h"
 
+/* Change it with the layout: plans that a user added under an older release are then ignored. */
 #define PLAN_MAGIC "urtplan1"
 
 /* An integer among the arguments, or in the record around a pointer. */

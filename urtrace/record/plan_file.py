@@ -38,7 +38,8 @@ def spec_of(plan: bytes) -> Spec | None:
 class _Writer:
     def __init__(self, spec: Spec, machine: str) -> None:
         self.spec, self.machine = spec, machine
-        self.bytes = bytearray(HEADER.size)
+        self.bytes = bytearray()
+        self.reserve(HEADER.size)
         self.placed: dict[object, int] = {}
         self.handle_bits = {name: 1 << i % 64 for i, name in enumerate(spec.handles)}
         self.in_tables = {name for slots in spec.tables.values() for name in slots}
