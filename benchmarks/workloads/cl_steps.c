@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 int main(int count, char **arguments) {
-  const char *source = "kernel void step(global int *a, global int *b, int n, "
+  const char *source = "kernel void bump(global int *a, global int *b, int n, "
                        "int m) { *a = n; }";
   cl_platform_id platform;
   cl_device_id device;
@@ -17,7 +17,7 @@ int main(int count, char **arguments) {
   cl_program program =
       clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   clBuildProgram(program, 1, &device, NULL, NULL, NULL);
-  cl_kernel kernel = clCreateKernel(program, "step", NULL);
+  cl_kernel kernel = clCreateKernel(program, "bump", NULL);
   cl_mem grid = clCreateBuffer(context, 0, 4096, NULL, NULL);
   for (int i = 0; i < atol(arguments[1]) / 10; i++) {
     cl_event event;

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis import pointers, roles
+from urtrace.analysis.mentions import MAY_USE
 from urtrace.analysis.parameters import Parameters, members
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.timeline import Timeline
-from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, find, lookup, runs
-from urtrace.read.arrow import arrow, positions
+from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, find, lasts, lookup, runs, stable_order
+from urtrace.read.arrow import arrow, index_in, positions
 from urtrace.read.cursor import Cursor, Slot
 from urtrace.spec import layout, model
 
@@ -28,11 +29,12 @@ class Settings(NamedTuple):
     size: Array
     process: Array
     type: Array  # of the handle that `address` is or points into, or NONE
+    handle: Array  # the id of what that was when it was set
     address: Array
     value: Array  # its bytes, or None
 
 
-_NO_SETTINGS = Settings._make(np.empty(0, dtype) for dtype in [*[np.int64] * 6, np.uint64, object])
+_NO_SETTINGS = Settings._make(np.empty(0, dtype) for dtype in [*[np.int64] * 7, np.uint64, object])
 
 
 class _Values(NamedTuple):
@@ -48,16 +50,21 @@ class Bindings:
     def __init__(self, scalars: bool) -> None:
         self._scalars = scalars
         self._carried = self.settings = _NO_SETTINGS
+        self.until: Array = np.empty(0, np.int64)  # when each setting was replaced
 
     def advance(self, scan: Scan) -> None:
         parts = [self._carried]
         for read in scan.groups(lambda s: roles.sets_argument(s) or roles.launches(s)):
             parts += (self._decode(scan, read, values) for values in self._values(read))
         settings = self.settings = _with_clones(scan, _join(parts))
-        self._timeline = Timeline(settings.slot, settings.time)
-        kernel = find(scan.ids, settings.slot >> _INDEX_BITS)
-        kept = lookup(scan.table["death"], kernel, ALWAYS) >= scan.frame.horizon
-        kept &= ~self._timeline.superseded(scan.frame.horizon)
+        order = np.argsort(settings.time, kind="stable")
+        order = order[stable_order(index_in(settings.slot, settings.slot)[order])]
+        last = lasts(settings.slot[order])
+        self.until = np.empty(len(order), np.int64)
+        self.until[order] = np.where(last, NEVER, np.roll(settings.time[order], -1))
+        kept = order[last]
+        kernel = find(scan.ids, settings.slot[kept] >> _INDEX_BITS)
+        kept = kept[lookup(scan.table["death"], kernel, ALWAYS) >= scan.frame.horizon]
         self._carried = Settings._make(column[kept] for column in settings)
 
     def in_force(self, scan: Scan, launches: Array) -> tuple[Array, Array]:
@@ -68,7 +75,8 @@ class Bindings:
             np.searchsorted(slots >> _INDEX_BITS, kernels, s) for s in ("left", "right")
         )
         rows = np.repeat(launches, after - first)
-        found = self._timeline.latest(slots[runs(first, after - first)], scan.frame.start[rows])
+        timeline = Timeline(self.settings.slot, self.settings.time)
+        found = timeline.latest(slots[runs(first, after - first)], scan.frame.start[rows])
         return rows[found >= 0], found[found >= 0]
 
     def objects(self, scan: Scan, which: Array, times: Array) -> Array:
@@ -106,29 +114,55 @@ class Bindings:
         rows, signature = cursor.row, read.signature
         if isinstance(shape, model.Record):  # a buffer and how it is accessed
             shape, cursor = next(iter(members(cursor, shape).values()))
-        types, address = np.full(len(rows), NONE), np.zeros(len(rows), np.uint64)
+        types, held = np.full((2, len(rows)), NONE)
+        address = np.zeros(len(rows), np.uint64)
         value = np.full(len(rows), None)
         if isinstance(shape, model.Handle | model.Address):
             name = shape.type if isinstance(shape, model.Handle) else pointers.ALLOCATION
             types[:], address = scan.types.number(signature, name), cursor.integers(shape)
+            held = pointers.in_calls(scan, signature, name, address, rows)
         elif isinstance(shape, model.Pointer) and isinstance(shape.target, model.Byte):
             blobs = cursor.follow().readable()
             if self._scalars:
                 data = cursor.heap.binary(blobs.cursor.at, blobs.lengths)
                 value[blobs.which] = data.to_numpy(zero_copy_only=False)
             words = blobs.where(blobs.lengths == layout.WORD)
-            at, latest = words.which, np.full(len(words.which), NONE)
-            address[at] = words.cursor.integers(model.Address())
-            for name in shape.target.may_hold:
-                held = pointers.in_calls(scan, signature, name, address[at], rows[at])
-                latest = np.maximum(latest, held)
-            types[at] = lookup(scan.table["type"], latest)
+            address[words.which] = words.cursor.integers(model.Address())
+            held[words.which] = _held(
+                scan, read, shape.target, address[words.which], words.cursor.row
+            )
+            types = lookup(scan.table["type"], held).astype(np.int64)
         slot = lookup(scan.ids, scan.objects.kernels[rows]) << _INDEX_BITS
         slot |= index.astype(np.int64) & (1 << _INDEX_BITS) - 1
         when, call, process = (
             c[rows] for c in (scan.frame.start, scan.frame.id, scan.frame.process)
         )
-        return Settings(slot, when, call, size.astype(np.int64), process, types, address, value)
+        return Settings(
+            slot,
+            when,
+            call,
+            size.astype(np.int64),
+            process,
+            types,
+            lookup(scan.ids, held),
+            address,
+            value,
+        )
+
+
+def _held(scan: Scan, read: Parameters, byte: model.Byte, words: Array, rows: Array) -> Array:
+    """The object that each word is, or was last, or NONE."""
+    found = np.full(len(rows), NONE)
+    if roles.sets_argument(read.signature):  # the reader has already found the live ones
+        live = np.flatnonzero((scan.mentions.effect == MAY_USE) & (scan.found >= 0))
+        by_row = np.full(len(scan.frame), NONE)
+        by_row[scan.mentions.row[live]] = scan.found[live]
+        found = by_row[rows]
+    rest = np.flatnonzero(found < 0)
+    for name in byte.may_hold if len(rest) else ():
+        latest = pointers.in_calls(scan, read.signature, name, words[rest], rows[rest])
+        found[rest] = np.maximum(found[rest], latest)
+    return found
 
 
 def _gathered(slot: Slot) -> Iterator[_Values]:

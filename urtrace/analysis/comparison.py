@@ -24,6 +24,7 @@ from urtrace.read.source import Source
 LEAST_GROWTH = {"time": 1_000_000, "count": 10, "memory": 1}
 LEAST_SHARE = 0.02
 MEASURES = {"self_ns": "time", "total_ns": "time", "peak_bytes": "memory"}  # the rest are counts
+_NAMED_KINDS = ("kernel", "queue", "device", "context", *roles.MEMORY_HANDLES)
 _PAUSED = losses.COUNTERS[0]
 _POLLS = r"clGetEventInfo|urEventGetInfo|hip(Event|Stream)Query\w*"
 
@@ -50,7 +51,7 @@ class Run:
         self.source = source
         self.ended = False
         self.recent: deque[Batch] = deque(maxlen=2)  # so that a parting call need not be read again
-        self._scans = scans(batches(source, size=batch_size))
+        self._scans = scans(batches(source, size=batch_size, kinds=_NAMED_KINDS))
         self._functions, self._kernels, self._memory = TimeByFunction(), TimeByKernel(), Memory()
         self._commands, self._sequences = Commands(), Sequences()
         self.losses: dict[str, int] = {}

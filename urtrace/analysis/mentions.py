@@ -1,5 +1,6 @@
 """Every place where a frame's calls pass or return a handle."""
 
+import threading
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -27,17 +28,19 @@ class HandleTypes:
         self.kind_of: Array = np.empty(0, np.int32)
         self.releasable: list[bool] = []
         self._numbers: dict[tuple[str, str], int] = {}
+        self._lock = threading.Lock()  # batches may be read ahead in another thread
 
     def number(self, signature: Signature, name: str) -> int:
-        if (signature.api, name) not in self._numbers:
-            self._numbers[signature.api, name] = len(self.names)
-            self.apis.append(signature.api)
-            self.names.append(name)
-            self.releasable.append(_is_releasable(name, signature.spec))
-            if (kind := signature.spec.handles[name].kind) not in self.kinds:
-                self.kinds.append(kind)
-            self.kind_of = np.append(self.kind_of, np.int32(self.kinds.index(kind)))
-        return self._numbers[signature.api, name]
+        with self._lock:
+            if (signature.api, name) not in self._numbers:
+                self._numbers[signature.api, name] = len(self.names)
+                self.apis.append(signature.api)
+                self.names.append(name)
+                self.releasable.append(_is_releasable(name, signature.spec))
+                if (kind := signature.spec.handles[name].kind) not in self.kinds:
+                    self.kinds.append(kind)
+                self.kind_of = np.append(self.kind_of, np.int32(self.kinds.index(kind)))
+            return self._numbers[signature.api, name]
 
     def of_kinds(self, *kinds: str) -> Array:
         """A mask over the types."""
@@ -57,6 +60,9 @@ class Mentions(NamedTuple):
         return Mentions._make(column[which] for column in self)
 
 
+# Where the mentions of one place in one signature lie, by the first's row, address, type, whether
+# it is an output, and whether it is a guess.
+Runs = dict[tuple[int, ...], slice]
 DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64)
 
 
@@ -88,11 +94,15 @@ class MentionFinder:
         self._types = types
         self._search = _search_for(kinds)
 
-    def find(self, frame: Frame) -> Mentions:
-        found = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)]
+    def find(self, frame: Frame) -> tuple[Mentions, Runs]:
+        found, runs, end = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)], Runs(), 0
         for signature, rows in frame.groups(self._search.parameters):
-            found += self._in_calls(frame, signature, rows)
-        return Mentions._make(map(np.concatenate, zip(*found, strict=True)))
+            for run in self._in_calls(frame, signature, rows):
+                first = run.row, run.address, run.type, run.output, run.effect[:1] == MAY_USE
+                start, end = end, end + len(run.row)
+                runs[tuple(column[0].item() for column in first)] = slice(start, end)
+                found.append(run)
+        return Mentions._make(map(np.concatenate, zip(*found, strict=True))), runs
 
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[Mentions]:
         found: list[Mentions] = []

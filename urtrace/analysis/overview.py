@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
@@ -31,7 +32,7 @@ def overview(source: Source) -> Overview:
     functions, errors, running, last = TimeByFunction(), Errors(), [], 0
     commands, work = Commands(), DeviceWork()
     injections = Injections()
-    for batch in batches(source, kinds=_NAMED_KINDS):
+    for batch in read_ahead(batches(source, kinds=_NAMED_KINDS)):
         calls, frame = batch.calls, batch.frame
         functions.add(calls)
         errors.add(calls)

@@ -20,7 +20,7 @@ from urtrace.read.arrays import NONE, Array, firsts, lookup, mix, stable_order
 from urtrace.read.arrow import index_in
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
-from urtrace.read.signatures import Signature
+from urtrace.read.signatures import MARKS_API, Signature
 from urtrace.spec import model
 
 NATIVE_FUNCTIONS = ("GetNativeHandle", "CreateWithNativeHandle")
@@ -51,6 +51,8 @@ class Translator:
         found: Array,
         handles: Handles,
     ) -> Pairs:
+        if len({signature.api for signature in frame.signatures} - {MARKS_API}) < 2:
+            return Pairs._make(np.empty((3, 0), np.int64))
         table = handles.table
         witness = Witness(frame, nest, mentions, found, table, self._carried)
         outer, inner = witness.of_calls(open_serials)

@@ -14,6 +14,7 @@ from urtrace.read.arrays import NEVER, NONE, split_by
 
 LEAST_GAP_NS = 1_000_000
 _COMPUTES = ("kernel", "command_buffer")
+BUSY_KINDS = (*_COMPUTES, *transfers.KINDS)
 
 
 class DeviceUse(NamedTuple):

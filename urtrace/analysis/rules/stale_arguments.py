@@ -9,7 +9,7 @@ from urtrace.analysis.bindings import Bindings
 from urtrace.analysis.finding import Finding, Tally
 from urtrace.analysis.rules.released import after_release, kept_alive_until, use_after_release
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import NEVER, lookup
+from urtrace.read.arrays import ALWAYS, NEVER, find, lookup
 
 
 class StaleArguments:
@@ -23,9 +23,11 @@ class StaleArguments:
         launches = launches[scan.sure[frame.process[launches]]]
         if not len(launches):
             return
-        since = np.maximum(bindings.settings.time, frame.start[0])
-        given = bindings.objects(scan, np.arange(len(since)), since)
-        if (lookup(death, given, NEVER) == NEVER).all():
+        # Seldom is anything launched between an object's release and the next setting.
+        given = np.flatnonzero(bindings.settings.handle >= 0)
+        released = lookup(death, find(scan.ids, bindings.settings.handle[given]), ALWAYS)
+        after = np.searchsorted(frame.start[launches], released)
+        if not (np.append(frame.start[launches], NEVER)[after] < bindings.until[given]).any():
             return
         rows, which = bindings.in_force(scan, launches)
         handles, times = bindings.objects(scan, which, frame.start[rows]), frame.start[rows]
