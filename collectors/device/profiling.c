@@ -41,7 +41,7 @@ void profiling_after_wrap_context(struct observed *observed) {
 }
 
 /* The three return where the flags are in `passed`, or NULL if the properties cannot be copied. */
-READS_FOREIGN static u64 *copy_list(struct queue *queue, const u64 *list, u32 flags_key) {
+READS_FOREIGN static u64 *copy_list(struct queue *queue, const loose64 *list, u32 flags_key) {
   u64 *flags = NULL;
   unsigned count = 0;
   for (; list; count += 2) {
