@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 
 import grpc
+from opentelemetry.proto.collector.logs.v1 import logs_service_pb2, logs_service_pb2_grpc
+from opentelemetry.proto.collector.metrics.v1 import metrics_service_pb2, metrics_service_pb2_grpc
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
@@ -20,11 +22,26 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from tests.support import environment_for, urtrace
 
 NO_PROXY = {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
+SPANS_ONLY = {"OTEL_METRICS_EXPORTER": "none", "OTEL_LOGS_EXPORTER": "none"}
 
 
 def export(trace, endpoint, *flags, env=None, check=True):
     arguments = ["export", trace, "--to", "otlp", "--endpoint", endpoint, *flags]
     return urtrace(*arguments, env=NO_PROXY | (env or {}), check=check)
+
+
+def exported(trace, *flags, **options):
+    with http_sink() as sink:
+        sink.done = export(trace, sink.url, *flags, **options)
+    return sink
+
+
+def named(spans, name):
+    return sorted((s for s in spans if s.name == name), key=lambda s: s.start_time_unix_nano)
+
+
+def ids_of(spans):
+    return sorted((span.trace_id, span.span_id, span.parent_span_id) for span in spans)
 
 
 def attributes(message):
@@ -34,15 +51,28 @@ def attributes(message):
 
 
 class Sink:
-    """What a server was sent. `answer(request_number, body)` may give something but success."""
+    """What a server was sent. `answer(request_number, body)` may refuse a request of spans."""
 
     def __init__(self, answer):
         self.answer = answer or (lambda number, body: None)
         self.url = ""
         self.attempts = []  # the time, path and headers of each
-        self.accepted = []
+        self.accepted = []  # requests of spans
+        self.metrics = []  # ResourceMetrics
+        self.logs = []  # LogRecords
+        self.serves_others = True
 
     def take(self, path, headers, body):
+        if path.endswith(("metrics", "logs")) and not self.serves_others:
+            return 404, {}, b""
+        if path.endswith("metrics"):
+            request = metrics_service_pb2.ExportMetricsServiceRequest.FromString(body)
+            return self.metrics.extend(request.resource_metrics)
+        if path.endswith("logs"):
+            resources = logs_service_pb2.ExportLogsServiceRequest.FromString(body).resource_logs
+            return self.logs.extend(
+                x for r in resources for s in r.scope_logs for x in s.log_records
+            )
         self.attempts.append((time.monotonic(), path, headers))
         answer = self.answer(len(self.attempts), body)
         if answer is None:
@@ -109,10 +139,22 @@ def grpc_sink(answer=None, tls=None, limit=4 << 20):
                 context.abort(*answer[:2])
             return answer or ExportTraceServiceResponse()
 
+    class Metrics(metrics_service_pb2_grpc.MetricsServiceServicer):
+        def Export(self, request, _):  # noqa: N802
+            sink.take("metrics", {}, request.SerializeToString())
+            return metrics_service_pb2.ExportMetricsServiceResponse()
+
+    class Logs(logs_service_pb2_grpc.LogsServiceServicer):
+        def Export(self, request, _):  # noqa: N802
+            sink.take("logs", {}, request.SerializeToString())
+            return logs_service_pb2.ExportLogsServiceResponse()
+
     server = grpc.server(
         ThreadPoolExecutor(1), options=[("grpc.max_receive_message_length", limit)]
     )
     trace_service_pb2_grpc.add_TraceServiceServicer_to_server(Service(), server)
+    metrics_service_pb2_grpc.add_MetricsServiceServicer_to_server(Metrics(), server)
+    logs_service_pb2_grpc.add_LogsServiceServicer_to_server(Logs(), server)
     address = "127.0.0.1:0"
     port = server.add_secure_port(address, tls) if tls else server.add_insecure_port(address)
     sink.url = f"http{'s' if tls else ''}://127.0.0.1:{port}"
@@ -132,10 +174,10 @@ def closed_port():
 
 
 @contextlib.contextmanager
-def rotel(sink):
-    """rotel, forwarding to a sink. Gives its URL for each protocol; drains on leaving."""
+def rotel(sink, ports=None, kill=False):
+    """rotel, forwarding to a sink. Gives its URL for each protocol; drains or dies on leaving."""
     with closed_port() as http_port, closed_port() as grpc_port:
-        pass
+        http_port, grpc_port = ports or (http_port, grpc_port)
     command = [
         *(files("rotel") / "rotel-agent", "start", "--batch-timeout", "20ms"),
         *("--otlp-http-endpoint", f"127.0.0.1:{http_port}"),
@@ -153,7 +195,7 @@ def rotel(sink):
             urls = {"http/protobuf": http_port, "grpc": grpc_port}
             yield {protocol: f"http://127.0.0.1:{port}" for protocol, port in urls.items()}
         finally:
-            agent.terminate()
+            agent.kill() if kill else agent.terminate()
             agent.communicate()
 
 

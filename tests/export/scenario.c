@@ -90,6 +90,13 @@ int main(int argc, char **argv) {
     pthread_join(thread, NULL);
     if (child) wait(NULL);
   }
+  if (!strcmp(mode, "paced")) /* a burst in two threads for each character of its input */
+    for (compute(); getchar() != EOF; puts("done"), fflush(stdout)) {
+      void *count = (void *)atol(argv[2]);
+      pthread_create(&thread, NULL, spin, count);
+      spin(count);
+      pthread_join(thread, NULL);
+    }
   if (!strcmp(mode, "hang")) { /* until its input ends */
     cl_event event = clCreateUserEvent(context, NULL);
     pthread_create(&thread, NULL, complete_on_input, event);

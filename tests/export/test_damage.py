@@ -13,10 +13,10 @@ from urtrace.export.columns import data_of
 from urtrace.export.json_log import JsonLog
 from urtrace.export.live import Printer
 from urtrace.export.log import TextLog
+from urtrace.export.otlp.model import Mapping
 from urtrace.export.otlp.protobuf import encode
 from urtrace.export.otlp.spans import Mapper
 from urtrace.export.summary import print_summary
-from urtrace.export.values import Outbound
 from urtrace.read.source import Source
 
 RECORDS, HEAP = 64, 98_368  # offsets in a live chunk
@@ -49,6 +49,6 @@ def check(trace):
     returned = len(batch.calls) - batch.calls["duration_ns"].null_count
     assert len(json.loads(chrome.getvalue())["traceEvents"]) == returned + 1
 
-    groups = Mapper(source, 5, Outbound(True, source.contents)).spans(batch)
+    groups = Mapper(Mapping(5, with_sources=True, with_values=True)).advance(batch).spans
     encoded = b"".join(data_of(block) for spans in groups for block in encode(spans))
     assert len(ScopeSpans.FromString(encoded).spans) > len(batch.calls)

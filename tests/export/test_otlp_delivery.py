@@ -16,11 +16,10 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from tests.export.receivers import NO_PROXY, closed_port, grpc_sink, http_sink
-from urtrace.errors import UrtraceError
+from urtrace.endpoints import read_settings
 from urtrace.export.columns import BYTES, as_is, constant
 from urtrace.export.otlp import protobuf, sender
 from urtrace.export.otlp.model import Spans
-from urtrace.export.otlp.settings import read_settings
 
 COUNT = 1000
 SECRET = "hunter2-0123456789"
@@ -40,15 +39,16 @@ def pauses(monkeypatch):
 
 def deliver(url, protocol=None, names=("call",) * COUNT, **variables):
     variables = {f"OTEL_EXPORTER_OTLP_{name}": str(value) for name, value in variables.items()}
-    ids = np.arange(1, len(names) + 1, dtype=np.uint64)
+    ids = np.arange(1, len(names) + 1)
     spans = Spans(
-        ids * 0, constant(b"t" * 16, len(ids)), ids, ids - 1, as_is(pa.array(names, BYTES)),
+        ids * 0, np.stack([ids] * 3), ids - 1, as_is(pa.array(names, BYTES)),
         ids, ids, constant(None, len(ids)), [],
     )  # fmt: skip
     settings = read_settings(variables, url, protocol)
-    with contextlib.closing(sender.Sender(settings, retry_seconds=60)) as sending:
+    with contextlib.closing(sender.Sender(settings, sender.Patience(60))) as sending:
         for block in protobuf.encode(spans):
-            sending.add(protobuf.encode_resource({"service.name": "test"}), block)
+            resource = protobuf.encode_resource({"service.name": "test"})
+            sending.add(sender.Parcel(0, resource, block, ids[: len(block)]))
         sending.flush()
     delivery = sending.delivery
     assert delivery.sent + delivery.rejected + delivery.unsent == len(names)
@@ -150,10 +150,10 @@ def test_credentials_are_sent_and_never_repeated():
 
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_an_unreachable_endpoint_is_given_up_soon(protocol, pauses):
-    with closed_port() as port, pytest.raises(UrtraceError, match="cannot reach") as raised:
-        deliver(f"http://me:{SECRET}@127.0.0.1:{port}/?key={SECRET}", protocol)
-    assert f"http://127.0.0.1:{port}" in str(raised.value)
-    assert SECRET not in str(raised.value)
+    with closed_port() as port:
+        delivery = deliver(f"http://me:{SECRET}@127.0.0.1:{port}/?key={SECRET}", protocol)
+    assert delivery.unsent == COUNT
+    assert SECRET not in str(delivery.reasons)
     assert sum(pauses) <= 1
 
 
@@ -181,8 +181,8 @@ def test_mutual_tls_with_gzip(protocol, tmp_path):
         serving = http_sink(tls=context)
     paths = {name: tmp_path / name for name in files}
     with serving as sink:
-        with pytest.raises(UrtraceError, match=r"(?i)certificate"):
-            deliver(sink.url, protocol, **paths | {"CERTIFICATE": ""})
+        distrusted = deliver(sink.url, protocol, **paths | {"CERTIFICATE": ""})
+        assert "certificate" in distrusted.reasons[0].lower()
         assert deliver(sink.url, protocol, COMPRESSION="gzip", HEADERS="a=b", **paths).complete
     assert len(sink.spans) == COUNT
     assert sink.attempts[0][2]["a"] == "b"

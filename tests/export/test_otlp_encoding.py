@@ -10,9 +10,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tests.export.receivers import attributes
+from urtrace.export import wire
 from urtrace.export.columns import BYTES, coded, data_of
 from urtrace.export.otlp import protobuf
-from urtrace.export.otlp.model import Link, Spans
+from urtrace.export.otlp.model import Links, Spans
 
 TEXT = st.builds(
     lambda text, times: text * times, st.text(max_size=9), st.sampled_from([1, 15, 3000])
@@ -44,7 +45,9 @@ def expected(row):
         if row["error"] is None
         else {"code": "STATUS_CODE_ERROR", "message": row["error"]},
         attributes=[{"key": k, "value": {k: row[k]}} for k in sorted(VALUES) if row[k] is not None],
-        links=[{"trace_id": row["trace"], "span_id": row["link"].to_bytes(8)}] * bool(row["link"]),
+        links=[{"trace_id": row["trace"], "span_id": row["link"].to_bytes(8)}]
+        * 2
+        * bool(row["link"]),
     )
 
 
@@ -59,16 +62,19 @@ def test_spans_decode_to_what_was_encoded(distinct, times, few):
         return coded(pa.array([row[key] for row in rows], kind))
 
     def words(key):
-        return np.array([row[key] for row in rows], np.uint64)
+        return np.array([row[key] for row in rows], np.uint64).view(np.int64)
+
+    trace = np.frombuffer(b"".join(row["trace"] for row in rows), ">i8").reshape(-1, 2).T
+    link = np.arange(len(rows)), np.vstack([trace, words("link")])
 
     spans = Spans(
-        np.zeros(len(rows), int), column("trace"), words("span"), words("parent"), column("name"),
+        np.zeros(len(rows), int), np.vstack([trace, words("span")]), words("parent"), column("name"),
         words("start"), words("end"), column("error"),
         [(key, column(key, kind)) for key, (_, kind) in VALUES.items()],
-        [Link(column("trace"), words("link"))],
+        Links.of(link, link),
     )  # fmt: skip
     resource = {"service.name": "é", "process.pid": 300}
-    with mock.patch.object(protobuf, "_FEW", few):
+    with mock.patch.object(wire, "FEW", few):
         blocks = [data_of(block) for block in protobuf.encode(spans)]
     request = protobuf.encode_request({protobuf.encode_resource(resource): blocks})
     [decoded] = ExportTraceServiceRequest.FromString(request).resource_spans

@@ -1,35 +1,44 @@
 """`urtrace export --to otlp` on real traces."""
 
+import os
+import shutil
+import sys
 from collections import Counter
+from unittest import mock
 
 import pytest
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.proto.trace.v1.trace_pb2 import ScopeSpans, Status
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import urtrace
 from tests.export.reading import json_calls
-from tests.export.receivers import attributes, closed_port, export, http_sink, rotel, wait_until
+from tests.export.receivers import (
+    NO_PROXY,
+    attributes,
+    closed_port,
+    export,
+    exported,
+    http_sink,
+    named,
+    rotel,
+    wait_until,
+)
+from tests.support import run, runtimes
 from urtrace.analysis.batch import batches
 from urtrace.export.columns import data_of
+from urtrace.export.otlp.model import Mapping
 from urtrace.export.otlp.protobuf import encode
 from urtrace.export.otlp.spans import Mapper
-from urtrace.export.values import Outbound
 from urtrace.read.source import Source
-
-
-def exported(trace, *flags, **options):
-    with http_sink() as sink:
-        export(trace, sink.url, *flags, **options)
-    return sink
-
-
-def named(spans, name):
-    return sorted((s for s in spans if s.name == name), key=lambda s: s.start_time_unix_nano)
 
 
 def mapped(trace, size, spans_per_trace):
     source = Source(trace)
-    mapper = Mapper(source, spans_per_trace, Outbound())
-    groups = (spans for batch in batches(source, size=size) for spans in mapper.spans(batch))
+    mapper = Mapper(Mapping(spans_per_trace))
+    groups = (
+        spans for batch in batches(source, size=size) for spans in mapper.advance(batch).spans
+    )
     encoded = b"".join(data_of(block) for spans in groups for block in encode(spans))
     return ScopeSpans.FromString(encoded).spans
 
@@ -37,15 +46,17 @@ def mapped(trace, size, spans_per_trace):
 @pytest.mark.parametrize(("protocol", "compression"), [("http/protobuf", "gzip"), ("grpc", "none")])
 def test_rotel_gets_every_call(heat, protocol, compression):
     calls = json_calls(heat)
+    total = len(calls) + len(urtrace.open(heat).commands) + 1
     with http_sink() as sink, rotel(sink) as urls:
         env = {"OTEL_EXPORTER_OTLP_COMPRESSION": compression}
         flags = "--protocol", protocol, "--spans-per-trace", "100000"
         done = export(heat, urls[protocol], *flags, env=env)
-        wait_until(lambda: len(sink.spans) > len(calls))
-    assert done.stderr == f"urtrace: spans: {len(calls) + 1} sent, 0 rejected, 0 unsent\n"
-    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == len(calls) + 1
+        wait_until(lambda: len(sink.spans) >= total and sink.metrics and sink.logs)
+    assert done.stderr.endswith(f"urtrace: spans: {total} sent, 0 rejected, 0 unsent\n")
+    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == total
     spans = {attributes(span).get("urtrace.call.id"): span for span in sink.spans}
-    assert (spans[None].name, spans[None].parent_span_id) == ("heat.py", b"")
+    [spans[None]] = named(sink.spans, "heat.py")
+    assert spans[None].parent_span_id == b""
     for call in calls:
         span, found = spans[call["id"]], attributes(spans[call["id"]])
         assert (span.name, span.trace_id) == (call["function"], spans[None].trace_id)
@@ -68,7 +79,7 @@ def test_code_and_data_leave_only_when_asked(computed):
     secrets = [b"x[0] *= factor", b"no_such_thing", b"752ec15e"]
 
     def leaked(sink):
-        return [any(s in r.SerializeToString() for r in sink.accepted) for s in secrets]
+        return [any(s in r.SerializeToString() for r in sink.accepted + sink.logs) for s in secrets]
 
     plain = exported(computed)
     assert leaked(plain) == [False, False, False]
@@ -87,7 +98,8 @@ def test_ranges_are_parents_and_callbacks_link_back(computed):
     parents = [names[span.parent_span_id] for span in named(spans, "clCreateKernel")]
     assert parents == [inner, inner, "build"]
     assert names[named(spans, inner)[0].parent_span_id] == "build"
-    assert [names[link.span_id] for span in spans for link in span.links] == ["clSetEventCallback"]
+    linked = sorted(names[link.span_id] for span in spans for link in span.links)
+    assert linked == ["clEnqueueNDRangeKernel", "clSetEventCallback"]
 
 
 @pytest.mark.parametrize("trace", ["heat", "spun", "computed"])
@@ -102,7 +114,9 @@ def test_a_long_run_is_cut_into_linked_whole_traces(trace, request):
     assert max(sizes.values()) < most + 50
     for span in spans:
         assert all((link.trace_id, link.span_id) in by_id for link in span.links)
-        if span.parent_span_id:
+        if "urtrace.command.kind" in attributes(span):  # it may outlast its parent
+            assert (span.trace_id, span.parent_span_id) in by_id
+        elif span.parent_span_id:
             parent = by_id[span.trace_id, span.parent_span_id]
             assert parent.start_time_unix_nano <= span.start_time_unix_nano
             assert parent.end_time_unix_nano >= span.end_time_unix_nano
@@ -110,12 +124,13 @@ def test_a_long_run_is_cut_into_linked_whole_traces(trace, request):
             assert span.links
 
     def contents(spans):
-        sooner = {"urtrace.translations": None}  # a larger batch may know one sooner
+        # A larger batch may know a translation sooner, and the device's clock better.
+        sooner = {"urtrace.translations": None, "urtrace.command.latency_ns": None}
         return {
             s.span_id: (
                 s.trace_id,
                 s.parent_span_id,
-                s.end_time_unix_nano,
+                "urtrace.command.kind" in attributes(s) or s.end_time_unix_nano,
                 attributes(s) | sooner,
                 [*s.links],
             )
@@ -161,13 +176,14 @@ def test_losses_are_attributes_and_on_stderr(record):
     assert [attributes(s)["urtrace.lost.calls_made_while_paused"] for s in sink.spans] == [3]
 
 
-def test_lost_spans_are_counted_and_fail_the_command(spun):
+def test_lost_spans_are_counted_and_fail_the_command(spun, tmp_path):
+    spun = shutil.copytree(spun, tmp_path / "copy")  # for what the failed export leaves in it
     total = len(exported(spun).spans)
     with http_sink(
         lambda number, _: {1: None, 2: (400, {}, b"")}.get(number, (503, {}, b""))
     ) as sink:
         done = export(spun, sink.url, "--retry-for", "0", check=False)
-    sent, rejected, unsent = map(int, done.stderr.splitlines()[-1].split()[2::2])
+    sent, rejected, unsent = map(int, done.stderr.splitlines()[-2].split()[2::2])
     assert (done.returncode, sent, sent + rejected + unsent) == (1, len(sink.spans), total)
     assert min(sent, rejected, unsent) > 0
 
@@ -178,3 +194,58 @@ def test_an_unreachable_endpoint_gets_one_line(computed, protocol):
         done = export(computed, f"http://127.0.0.1:{port}", "--protocol", protocol, check=False)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert done.stderr.startswith(f"urtrace: cannot reach http://127.0.0.1:{port}")
+
+
+def test_commands_link_to_their_calls_and_to_what_they_waited_for(heat):
+    spans, commands = exported(heat).spans, urtrace.open(heat).commands
+    by_id = {(span.trace_id, span.span_id): attributes(span) for span in spans}
+    found = {attributes(span).get("urtrace.command.call_id"): span for span in spans}
+    assert commands.waits_for.map(len).sum() > 0
+    for command in commands.itertuples():
+        span = found[command.call]
+        call, *waited = (by_id[link.trace_id, link.span_id] for link in span.links)
+        assert (span.name, call["urtrace.call.id"]) == (command.name, command.call)
+        assert [other["urtrace.command.call_id"] for other in waited] == list(command.waits_for)
+        assert (span.start_time_unix_nano, span.end_time_unix_nano) == (
+            command.start_ns,
+            command.end_ns,
+        )
+        assert attributes(span)["urtrace.queue"] == command.queue_name
+
+
+def test_call_sites_are_attributes(tmp_path):
+    script = tmp_path / "app.py"
+    script.write_text("import pyopencl\ndef probe():\n    pyopencl.get_platforms()\nprobe()\n")
+    run([sys.executable, script], tmp_path / "t", env=runtimes.pocl().env | {"URTRACE_STACKS": 1})
+    found = attributes(named(exported(tmp_path / "t").spans, "clGetPlatformIDs")[-1])
+    assert (found["code.file.path"], found["code.line.number"]) == (str(script), 3)
+    assert (found["urtrace.site"], found["urtrace.site.function"]) == ("app.py:3", "probe")
+
+
+def test_the_sdk_gets_the_same_spans(heat, computed):
+    def comparable(sink):
+        found = {}
+        for group in sink.resources:
+            for span in (span for scope in group.scope_spans for span in scope.spans):
+                span.attributes.sort(key=lambda attribute: attribute.key)
+                for flagged in span, *span.links:
+                    flagged.flags = 0
+                status = span.status.code, span.status.message
+                span.ClearField("status")  # the SDK sends an empty one
+                found[span.span_id] = span, status, attributes(group.resource)
+        return found
+
+    for trace in heat, computed:
+        with http_sink() as sink, mock.patch.dict(os.environ, NO_PROXY):
+            exporter = OTLPSpanExporter(f"{sink.url}/v1/traces")
+            count = urtrace.open(trace).export(exporter, spans_per_trace=300)
+        bulk = exported(trace, "--spans-per-trace", "300")
+        assert count == len(bulk.spans)
+        assert comparable(sink) == comparable(bulk)
+
+
+def test_a_failing_sdk_exporter_is_not_silent(computed):
+    exporter = InMemorySpanExporter()
+    exporter.shutdown()
+    with pytest.raises(urtrace.UrtraceError, match=r"0 spans sent, \d\d unsent"):
+        urtrace.open(computed).export(exporter)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from urtrace.endpoints import read_endpoints, read_settings
 from urtrace.errors import UrtraceError
-from urtrace.export.otlp.settings import read_settings
 
 
 def settings(endpoint=None, **variables):
@@ -51,3 +51,19 @@ def test_a_bad_value_names_its_variable_and_no_secret(name, value):
     with pytest.raises(UrtraceError, match=f"OTEL_EXPORTER_OTLP_{name}") as raised:
         settings(**{name: value})
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "variables", "paths"),
+    [
+        ("http://a.test", {}, ["/v1/traces", "/v1/metrics", "/v1/logs"]),
+        ("http://a.test/x/v1/traces", {}, ["/x/v1/traces", "/x/v1/metrics", "/x/v1/logs"]),
+        ("http://a.test/spans", {"EXPORTER_OTLP_ENDPOINT": "http://b.test"}, ["/spans"]),
+        ("http://a.test/s", {"EXPORTER_OTLP_LOGS_ENDPOINT": "http://a.test/l"}, ["/s", "/l"]),
+        ("http://a.test", {"METRICS_EXPORTER": "none"}, ["/v1/traces", "/v1/logs"]),
+        (None, {"EXPORTER_OTLP_TRACES_ENDPOINT": "http://a.test/t"}, ["/t"]),
+    ],
+)
+def test_each_signal_goes_only_where_the_user_pointed(endpoint, variables, paths):
+    found = read_endpoints({f"OTEL_{k}": v for k, v in variables.items()}, endpoint)
+    assert [each.url.geturl() for each in found.values()] == [f"http://a.test{p}" for p in paths]

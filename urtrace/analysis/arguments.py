@@ -54,7 +54,7 @@ def argument_table(objects: FrameObjects, signature: Signature, rows: Array) -> 
     frame = objects.frame
     decoded = {}
     for parameter, output, which, cursor in slots(frame, signature, rows):
-        decoder = Decoder(SlotNames(objects, signature, frame.end if output else frame.start))
+        decoder = Decoder(SlotNames(objects, signature, output))
         values = merge([Part(which, decoder.parameter(parameter.shape, cursor))], len(rows))
         decoded[parameter.name, "out" if output else "in"] = values
     fields, columns = [], []

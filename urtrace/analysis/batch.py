@@ -13,9 +13,10 @@ from urtrace.analysis import ranges
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
 from urtrace.analysis.calls import CallColumns, Column, to_arrow
+from urtrace.analysis.lifetimes import take
 from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
-from urtrace.read.arrays import Array
+from urtrace.read.arrays import Array, distinct
 from urtrace.read.arrow import arrow, texts
 from urtrace.read.contents import Contents
 from urtrace.read.frame import Frame
@@ -23,7 +24,7 @@ from urtrace.read.losses import count_losses
 from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
-from urtrace.read.stream import Stream
+from urtrace.read.stream import POLL_SECONDS, Stream
 
 SIZE = 1 << 17
 MAX_SIZE = 1 << 20
@@ -74,12 +75,14 @@ class Batch:
     def marks(self) -> pa.Table:
         return ranges.marks(self.frame)
 
-    def groups(self, function: str | None = None, api: str | None = None) -> Iterator[Group]:
-        """The arguments of each signature that is called here."""
+    def groups(
+        self, function: str | None = None, api: str | None = None, among: Array | None = None
+    ) -> Iterator[Group]:
+        """The arguments of each signature that is called here. `among` masks the frame's rows."""
         wanted = self.frame.groups(lambda s: function in (None, s.name) and api in (None, s.api))
         for signature, every in wanted:
             rows = every[~self.frame.hidden[every]] if len(self._hidden_rows) else every
-            if len(rows):
+            if len(rows := rows if among is None else rows[among[rows]]):
                 table = argument_table(self.objects, signature, rows)
                 yield Group(signature, self._shown(rows), table)
 
@@ -92,8 +95,8 @@ class Batch:
         rows, found = self.objects.translated
         shown = ~self.frame.hidden[rows]
         table, types, found = self.objects.handles.table, self.objects.types, found[shown]
-        distinct, at = np.unique(found, return_inverse=True)
-        outer = table[distinct]
+        used, at = distinct(found, len(table))
+        outer = take(table, used)
         inner_type = outer["inner_type"]
         handles = {
             "outer": handle_names(types, outer["type"], outer["number"]),
@@ -106,7 +109,11 @@ class Batch:
 
     def _shown(self, rows: Array) -> Array:
         """From rows of the frame to rows of `calls`."""
-        return rows - np.searchsorted(self._hidden_rows, rows) if len(self._hidden_rows) else rows
+        return rows - self._hidden_before[rows] if len(self._hidden_rows) else rows
+
+    @cached_property
+    def _hidden_before(self) -> Array:
+        return np.cumsum(self.frame.hidden)
 
     @cached_property
     def _hidden_rows(self) -> Array:
@@ -119,14 +126,15 @@ def batches(
     size: int = SIZE,
     follow: bool = False,
     until: Callable[[], bool] | None = None,
+    period: float = POLL_SECONDS,
     handles: bool = True,
     kinds: Collection[str] | None = None,
 ) -> Iterator[Batch]:
     """About `size` calls at a time, and at least one batch.
 
-    With `follow`, it reads a growing trace until `until()` is true, by default until every process
-    has ended. Without `handles` it is faster, but has no arguments or translations. With
-    `kinds`, only handles of those kinds are named.
+    With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
+    default until every process has ended. Without `handles` it is faster, but has no arguments or
+    translations. With `kinds`, only handles of those kinds are named.
     """
     if follow:
         source = Source(trace.path if isinstance(trace, Source) else trace, growing=True)
@@ -137,7 +145,7 @@ def batches(
         return bool(source.processes) and all(p.running is False for p in source.processes)
 
     stream = Stream(source, size)
-    frames = stream.follow(until or all_ended) if follow else stream.frames()
+    frames = stream.follow(until or all_ended, period) if follow else stream.frames()
     return _analyse(stream, frames, Objects(kinds) if handles else None)
 
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from urtrace.analysis.kernels import KernelNames
 from urtrace.analysis.lifetimes import Handles, Lifetimes, handle_keys
-from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions
+from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions, Runs
 from urtrace.analysis.nesting import Nest
 from urtrace.analysis.translations import Pairs, Translator
-from urtrace.read.arrays import NONE, Array, firsts, lookup
-from urtrace.read.arrow import arrow, numbers, positions, texts
+from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
+from urtrace.read.arrow import arrow, positions, texts
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
 
@@ -33,6 +33,7 @@ class FrameObjects:
     kernel_names: KernelNames
     handles: Handles
     mentions: Mentions
+    runs: Runs
     found: Array  # the handle of each mention, or NONE
     kernels: Array  # the kernel that each row takes
     pairs: Pairs  # those first seen here
@@ -47,10 +48,36 @@ class FrameObjects:
         return len(self.handles.table) - len(self.retired)
 
     def names(self, found: Array) -> pa.Array:
-        encoded = positions(found).dictionary_encode()
-        distinct, table = numbers(encoded.dictionary), self.handles.table
-        names = handle_names(self.types, table["type"][distinct], table["number"][distinct])
-        return pa.DictionaryArray.from_arrays(encoded.indices, names, safe=False)
+        used, codes = distinct(found, len(self.handles.table))
+        table = self.handles.table
+        if len(used) * 64 < len(table):
+            names = handle_names(self.types, table["type"][used], table["number"][used])
+        else:
+            names = self._every_name.take(arrow(used))
+        return pa.DictionaryArray.from_arrays(positions(codes), names, safe=False)
+
+    @cached_property
+    def _every_name(self) -> pa.Array:
+        return handle_names(self.types, self.handles.table["type"], self.handles.table["number"])
+
+    def look_up(
+        self, handle_type: int, addresses: Array, rows: Array, output: bool, guess: bool = False
+    ) -> Array:
+        """The handle that each address stands for, or NONE. A guess must be a live one."""
+        found, given = np.full(len(rows), NONE), np.flatnonzero(addresses)
+        if len(given) < len(rows):
+            addresses, rows = addresses[given], rows[given]
+        if not len(given):
+            return found
+        run = self.runs.get((int(rows[0]), int(addresses[0]), handle_type, output, guess), slice(0))
+        mentions, handles = self.mentions, self.handles
+        if np.array_equal(mentions.row[run], rows) and (mentions.address[run] == addresses).all():
+            found[given] = self.found[run]
+        else:  # only some of the signature's calls were asked for
+            keys = handle_keys(self.frame.process[rows], handle_type, addresses)
+            times = (self.frame.end if output else self.frame.start)[rows]
+            found[given] = (handles.live if guess else handles.timeline.latest)(keys, times)
+        return found
 
     def kernel_name(self, rows: Array) -> pa.Array:
         codes = lookup(self.handles.table["kernel_name"], self.kernels[rows])
@@ -71,22 +98,19 @@ class SlotNames:
 
     objects: FrameObjects
     signature: Signature
-    times: Array
+    output: bool
 
     def of(self, handle_type: str, addresses: Array, rows: Array) -> pa.Array:
-        keys = self._keys(handle_type, addresses, rows)
-        return self.objects.names(self.objects.handles.timeline.latest(keys, self.times[rows]))
+        number = self.objects.types.number(self.signature, handle_type)
+        return self.objects.names(self.objects.look_up(number, addresses, rows, self.output))
 
     def if_live(self, handle_types: tuple[str, ...], words: Array, rows: Array) -> pa.Array:
         found = np.full(len(rows), NONE)
         for name in handle_types:
-            live = self.objects.handles.live(self._keys(name, words, rows), self.times[rows])
+            number = self.objects.types.number(self.signature, name)
+            live = self.objects.look_up(number, words, rows, self.output, guess=True)
             np.maximum(found, live, out=found)
         return self.objects.names(found)
-
-    def _keys(self, handle_type: str, addresses: Array, rows: Array) -> Array:
-        number = self.objects.types.number(self.signature, handle_type)
-        return handle_keys(self.objects.frame.process[rows], number, addresses)
 
 
 class Objects:
@@ -101,12 +125,12 @@ class Objects:
     def advance(
         self, frame: Frame, nest: Nest, open_serials: Array, registered_by: Array | None
     ) -> FrameObjects:
-        mentions = self._finder.find(frame)
+        mentions, runs = self._finder.find(frame)
         handles, found = self._lifetimes.advance(frame, mentions, registered_by)
         pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
         kernels = self._kernel_names.advance(frame, mentions, found, handles.table)
         retired = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)
         return FrameObjects(
-            frame, self._types, self._kernel_names, handles, mentions, found, kernels, pairs,
-            retired,
+            frame, self._types, self._kernel_names, handles, mentions, runs, found, kernels,
+            pairs, retired,
         )  # fmt: skip

@@ -1,10 +1,8 @@
-"""Send a trace to an OpenTelemetry receiver."""
+"""Send a trace to OpenTelemetry, or write it in another format."""
 
 import argparse
-import os
 
-from urtrace.cli import complain
-from urtrace.errors import UrtraceError
+from urtrace.cli import otlp
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,49 +10,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--to", required=True, choices=["otlp"])
     parser.add_argument("--endpoint", metavar="URL", help="[OTEL_EXPORTER_OTLP_ENDPOINT]")
     parser.add_argument(
-        "--protocol", choices=["http/protobuf", "grpc"], help="[OTEL_EXPORTER_OTLP_PROTOCOL]"
+        "--follow", action="store_true", help="keep sending until every process has ended"
     )
     parser.add_argument(
-        "--with-sources", action="store_true", help="also send program sources and build logs"
+        "--from-start", action="store_true", help="do not resume an interrupted export"
     )
-    parser.add_argument(
-        "--with-values", action="store_true", help="also send the bytes of kernel arguments"
-    )
-    parser.add_argument(
-        "--spans-per-trace",
-        type=int,
-        default=5000,
-        metavar="N",
-        help="start a new, linked trace after about N spans (%(default)s)",
-    )
-    parser.add_argument(
-        "--retry-for",
-        type=int,
-        default=60,
-        metavar="SECONDS",
-        help="how long to wait for a receiver that is busy or has gone away (%(default)s)",
-    )
+    otlp.add_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.otlp.settings import read_settings
+    return _to_otlp(options)
 
-    if not 1 <= options.spans_per_trace < 1 << 62:
-        raise UrtraceError("--spans-per-trace must be a count of at least 1")
-    settings = read_settings(os.environ, options.endpoint, options.protocol)
-    from urtrace.export.otlp.exporter import Options, send_trace
+
+def _to_otlp(options: argparse.Namespace) -> int:
+    plan = otlp.Plan(options, options.endpoint)
     from urtrace.export.progress import progress_bar
-    from urtrace.read.source import Source
+    from urtrace.read.source import all_ended
 
-    source = Source(options.trace)
-    chosen = Options(
-        options.spans_per_trace, options.retry_for, options.with_sources, options.with_values
-    )
-    with progress_bar("Sending", sum(chunk.visible for chunk in source.chunks.values())) as advance:
-        delivery, losses = send_trace(source, settings, chosen, advance)
-    for cause, count in losses.items():
-        complain(f"not in the trace: {cause}: {count}")
-    for reason in delivery.reasons:
-        complain(f"{settings.label}: {reason}")
-    complain(f"spans: {delivery.sent} sent, {delivery.rejected} rejected, {delivery.unsent} unsent")
-    return 0 if delivery.complete else 1
+    def program_runs() -> bool:
+        return options.follow and not all_ended(options.trace)
+
+    export = plan.prepare(options.trace, program_runs, options.from_start)
+    calls = None if options.follow else sum(c.visible for c in export.source.chunks.values())
+    try:
+        with progress_bar("Sending", calls) as advance:
+            export.run(advance, (lambda: not program_runs()) if options.follow else None)
+    except KeyboardInterrupt:
+        otlp.account(export)
+        raise
+    return 0 if otlp.account(export) else 1

@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 
-from urtrace.cli import complain
+from urtrace.cli import complain, otlp
 from urtrace.record import directory, launch
 from urtrace.record.settings import Settings, add_options
 
@@ -19,13 +19,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=os.environ.get("URTRACE_SUMMARY") != "0",
         help="print a summary at the end, as by default [URTRACE_SUMMARY=0 for none]",
     )
+    parser.add_argument(
+        "--otlp",
+        nargs="?",
+        const="1",
+        default=os.environ.get("URTRACE_OTLP") or "0",
+        metavar="ENDPOINT",
+        help="send to OpenTelemetry while the program runs [URTRACE_OTLP=ENDPOINT, or 1]",
+    )
+    otlp.add_options(parser, "otlp-")
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
 def run(options: argparse.Namespace) -> int:
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
-    started = launch.start(command, Settings.from_options(options))
+    plan = export = None
+    if options.otlp != "0":
+        plan = otlp.Plan(options, None if options.otlp == "1" else options.otlp)
+    # A trace keeps the program's URTRACE_* variables, and a URL can hold a password.
+    private = {"URTRACE_OTLP": "0"} if "URTRACE_OTLP" in os.environ else {}
+    started = launch.start(command, Settings.from_options(options), private)
     _let_go_of_stdin_and_stdout()
+    if plan:
+        from urtrace.cli.live_export import LiveExport
+
+        export = LiveExport(plan, started)
     status = started.program.wait()
     assert status is not None
     # Nothing that goes wrong from here on may change the program's status.
@@ -34,6 +52,8 @@ def run(options: argparse.Namespace) -> int:
             _report(started, options)
         except Exception as error:  # noqa: BLE001
             complain(f"no summary of {started.trace}: {error}")
+        if export:
+            export.finish()
     return status
 
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from urtrace.read.arrays import distinct
 from urtrace.read.arrow import arrow
 
 Integers: TypeAlias = NDArray[np.integer[Any]]
@@ -35,7 +36,8 @@ class Coded(NamedTuple):
         """As `take`, and without the values that those rows do not have."""
         if len(self.values) == 1:
             return Coded(self.values, self.codes[: len(rows)])
-        return coded(self.codes[rows]).map(self.values.take)
+        used, codes = distinct(self.codes[rows], len(self.values))
+        return Coded(self.values.take(arrow(used)), codes)
 
     def plain(self) -> pa.Array:
         return self.values.take(self.codes)
@@ -63,7 +65,11 @@ def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
     """The distinct values of a column. Null is one of them."""
     array = arrow(column) if isinstance(column, np.ndarray) else flat(column)
     if pa.types.is_dictionary(array.type):
-        return coded(array.indices).map(array.dictionary.take)
+        values, codes = array.dictionary, numbers(array.indices, len(array.dictionary))
+        if array.null_count:
+            values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+        used, codes = distinct(codes, len(values))
+        return Coded(values if len(used) == len(values) else values.take(arrow(used)), codes)
     if len(array) and _is_constant(array):
         return Coded(array[:1], np.zeros(len(array), np.int32))
     encoded = array.dictionary_encode(null_encoding="encode")
@@ -72,9 +78,9 @@ def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
 
 def coded_if_repeating(array: pa.Array) -> Coded:
     """Looking for repeats costs more than it saves in a column of counters or new handles."""
-    if len(array) < 4 * _SAMPLE or len(coded(array[:_SAMPLE]).values) < _SAMPLE * 3 // 4:
+    if len(array) < 4 * _SAMPLE or pa.types.is_dictionary(array.type):
         return coded(array)
-    return as_is(array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
+    return coded(array) if len(coded(array[:_SAMPLE]).values) < _SAMPLE * 3 // 4 else as_is(array)
 
 
 def _is_constant(array: pa.Array) -> bool:

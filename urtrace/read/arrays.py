@@ -26,6 +26,22 @@ def split_by(values: Array) -> Iterator[tuple[int, Array]]:
         yield int(values[positions[0]]), positions
 
 
+def distinct(positions: Array, size: int) -> tuple[Array, Array]:
+    """The positions in a table of this size that occur, and each one's place among those.
+    NONE stays NONE."""
+    if not len(positions) or (positions[0] == positions[-1] and (positions == positions[0]).all()):
+        first = positions[:1]
+        return first[first >= 0], np.full(len(positions), first.min(initial=0), np.int32)
+    if size > 64 * len(positions):
+        used = np.unique(positions[positions >= 0])
+        return used, find(used, positions).astype(np.int32)
+    occurs, places = np.zeros(size + 1, bool), np.empty(size + 1, np.int32)
+    occurs[positions] = True
+    used = np.flatnonzero(occurs[:-1])
+    places[used], places[NONE] = np.arange(len(used)), NONE
+    return used, places[positions]
+
+
 def stable_order(values: Array) -> Array:
     """A stable argsort of integers below 2**31, several times faster than numpy's general one."""
     if values.max(initial=0) < 1 << 16:

@@ -134,6 +134,13 @@ class Source:
         return chunk.base + self.processes[self.process_numbers[chunk.process]].clock_offset
 
 
+def all_ended(trace: str | os.PathLike[str]) -> bool:
+    """Whether the trace has processes, and none of them may still be running."""
+    read = (read_process(f"{trace}/processes/{name}") for name in files.names(f"{trace}/processes"))
+    states = {process.running for process in read if process}
+    return states == {False}
+
+
 def _is_blank(path: str) -> bool:
     """Absent or all zeros, as while a process starts."""
     try:

@@ -49,17 +49,20 @@ class Stream:
         """All that is left. There is always a last frame, though it may be empty."""
         return self._frames_before(NEVER)
 
-    def follow(self, until: Callable[[], bool]) -> Iterator[Frame]:
+    def follow(self, until: Callable[[], bool], period: float) -> Iterator[Frame]:
         # Lanes are copied one after another. Only the calls up to the newest of the look before
         # are sure to have all their causes, such as a handle's creation, in this one.
         newest = ALWAYS
         fresh = list(self.source.chunks.values())
+        looked = -period
         while not until():
+            if (early := looked + period - time.monotonic()) > 0:
+                time.sleep(min(early, POLL_SECONDS))
+                continue
             newest = max([newest, *(self.source.start_of(c) + c.span + 1 for c in fresh)])
             looked = time.monotonic()
             self._add(fresh := self.source.refresh(growing=True))
             yield from filter(len, self._frames_before(newest))
-            time.sleep(max(0.0, looked + POLL_SECONDS - time.monotonic()))
         self._add(self.source.refresh(growing=False))
         yield from self.frames()
 

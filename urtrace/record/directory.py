@@ -51,9 +51,12 @@ def finishes_last(trace: str, rank: Rank) -> bool:
     """Mark a rank as finished. True for one rank only, once none is running."""
     ranks = os.path.join(trace, "ranks")
     write_new(os.path.join(ranks, f"{rank.number}.done"))
-    names = set(os.listdir(ranks))
-    everyone = all(f"{name}.done" in names for name in names if name.isdecimal())
-    return everyone and write_new(os.path.join(ranks, "summarized"))
+    return all_done(trace) and write_new(os.path.join(ranks, "summarized"))
+
+
+def all_done(trace: str) -> bool:
+    names = set(os.listdir(os.path.join(trace, "ranks")))
+    return all(f"{name}.done" in names for name in names if name.isdecimal())
 
 
 def write_new(path: str, content: bytes = b"") -> bool:

@@ -1,1 +1,1 @@
-"""Spans to an OpenTelemetry receiver."""
+"""Spans, metrics and logs for OpenTelemetry."""

@@ -2,44 +2,17 @@
 
 from collections.abc import Iterator
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from urtrace.analysis.batch import Group
-from urtrace.export import calls, scalars
-from urtrace.export.columns import Coded, coded, flat, scatter
+from urtrace.export import calls
+from urtrace.export.columns import flat
 from urtrace.export.otlp.model import Attribute
-from urtrace.export.values import Text, members
-
-_LARGEST = pa.scalar(2**63 - 1, pa.uint64())
+from urtrace.export.typed import by_type
+from urtrace.export.values import Text
 
 
 def of_arguments(group: Group, style: Text) -> Iterator[Attribute]:
     for name, column in zip(*calls.arguments(group, calls.INPUT, calls.OUTPUT), strict=True):
         if column.null_count < len(column):
-            yield from ((f"urtrace.arg.{name}", part) for part in _by_type(flat(column), style))
+            yield from ((f"urtrace.arg.{name}", part) for part in by_type(flat(column), style))
     if (kernels := calls.kernel_names(group)) is not None:
         yield "urtrace.kernel.name", kernels
-
-
-def _by_type(array: pa.Array, style: Text) -> Iterator[Coded]:
-    """Numbers, booleans and strings keep their type. Anything else is written as in the log."""
-    kind = array.type
-    if pa.types.is_union(kind):
-        for name, rows, values in members(array):
-            marked = name in ("cut", "unreadable")
-            for part in [style.member(name, values)] if marked else _by_type(values, style):
-                yield scatter([(rows, part)], len(array), part.values.type)
-    elif pa.types.is_uint64(kind):
-        # OTLP's integers are signed, and SIZE_MAX is a common argument.
-        column = coded(array)
-        fits = pc.less_equal(column.values, _LARGEST)
-        if not fits.false_count:
-            yield column
-        else:
-            yield column.map(lambda values: pc.if_else(fits, values, None))
-            yield column.map(lambda values: pc.if_else(fits, None, scalars.decimal(values)))
-    elif pa.types.is_primitive(kind) or pa.types.is_string(kind):
-        yield coded(array)
-    else:
-        yield style.render(array)

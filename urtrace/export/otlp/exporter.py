@@ -1,53 +1,146 @@
-"""Sends a whole trace."""
+"""Sends a trace, finished or growing: its spans, metrics and findings, in one pass."""
 
-import contextlib
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-import pyarrow as pa
+import numpy as np
 
-from urtrace.analysis.batch import batches
-from urtrace.export.otlp import protobuf
-from urtrace.export.otlp.model import Spans
-from urtrace.export.otlp.roots import resource_of
-from urtrace.export.otlp.sender import Delivery, Sender
-from urtrace.export.otlp.settings import Settings
-from urtrace.export.otlp.spans import Mapper
-from urtrace.export.values import Outbound
-from urtrace.read.arrays import split_by
+from urtrace.analysis.batch import Batch, batches
+from urtrace.analysis.finding import Finding
+from urtrace.analysis.findings import Checker
+from urtrace.analysis.scan import scans
+from urtrace.endpoints import LOGS, METRICS, TRACES, Settings
+from urtrace.errors import UrtraceError
+from urtrace.export.otlp import model
+from urtrace.export.otlp.ids import Kind, key_of
+from urtrace.export.otlp.ledger import Ledger
+from urtrace.export.otlp.logs import finding_number, log_record
+from urtrace.export.otlp.metrics import Metrics
+from urtrace.export.otlp.outlet import Outlet
+from urtrace.export.otlp.protobuf import encode_messages
+from urtrace.export.otlp.sender import Patience
+from urtrace.export.otlp.spans import Mapper, last_seen
 from urtrace.read.source import Source
+
+# A call is sent after the second look that sees it, and so in its final order among its peers.
+LOOK_SECONDS = 0.4
 
 
 class Options(NamedTuple):
-    spans_per_trace: int
-    retry_seconds: float
-    with_sources: bool
-    with_values: bool
+    mapping: model.Mapping
+    patience: Patience
+    interval: float  # seconds between points of the metrics
+    from_start: bool = False
 
 
-def send_trace(
-    source: Source, settings: Settings, options: Options, advance: Callable[[int], None]
-) -> tuple[Delivery, dict[str, int]]:
-    """What became of the spans, and the trace's own losses. `advance` is told of each step."""
-    style = Outbound(options.with_values, source.contents if options.with_sources else None)
-    mapper = Mapper(source, options.spans_per_trace, style)
-    resources = [protobuf.encode_resource(resource_of(process)) for process in source.processes]
-    with contextlib.closing(Sender(settings, options.retry_seconds)) as sender:
-        for batch in batches(source):
-            for spans in mapper.spans(batch):
-                _add(sender, resources, spans)
-                advance(len(spans.span_id))
-        sender.flush()
-    return sender.delivery, batch.losses
+class Export:
+    def __init__(self, source: Source, endpoints: Mapping[str, Settings], options: Options) -> None:
+        self.source, self._options = source, options
+        self.mapper = Mapper(options.mapping)
+        name = f"{next(iter(endpoints.values())).label} {options.mapping.spans_per_trace}"
+        self.ledger = Ledger(source.path, name, from_start=options.from_start)
+        self.outlets = {
+            signal: Outlet(settings, options.patience, self.mapper.ids, self.ledger)
+            for signal, settings in endpoints.items()
+        }
+        self.batch: Batch | None = None  # the latest
+        self.finished = False  # with nothing left that a later export could send
+        self._metrics, self._checker = Metrics(), Checker()
+        self._due = 0
+        self._stamps: dict[int, int] = {}  # of each process's latest points
+        self._changed: set[int] = set()
+        self._logged: set[tuple[int, int]] = set()
 
+    def run(self, advance: Callable[[int], None], until: Callable[[], bool] | None = None) -> None:
+        """With `until`, it follows the trace until that is true. `advance` is told of the calls."""
 
-def _add(sender: Sender, resources: list[bytes], spans: Spans) -> None:
-    if sender.stopped:
-        sender.delivery.unsent += len(spans.span_id)
-    elif (spans.process == spans.process[0]).all():
-        for block in protobuf.encode(spans):
-            sender.add(resources[spans.process[0]], block)
-    else:
-        encoded = pa.concat_arrays(list(protobuf.encode(spans)))
-        for process, rows in split_by(spans.process):
-            sender.add(resources[process], encoded.take(rows))
+        def is_over() -> bool:  # asked whenever the export has caught up with the program
+            assert until
+            self._report(time.time_ns())
+            return until()
+
+        try:
+            read = batches(self.source, follow=bool(until), until=is_over, period=LOOK_SECONDS)
+            self._send(read, advance, follows=bool(until))
+            for outlet in self.outlets.values():
+                outlet.sender.flush()
+            self.finished = all(
+                not outlet.sender.stopped or outlet.sender.delivery.unserved
+                for outlet in self.outlets.values()
+            )
+        finally:
+            self.ledger.close(finished=self.finished)
+            for outlet in self.outlets.values():
+                outlet.sender.close()
+
+    def _send(self, read: Iterable[Batch], advance: Callable[[int], None], follows: bool) -> None:
+        spans = self.outlets.get(TRACES)
+        for item in scans(read) if self.outlets.keys() - {TRACES} else read:
+            scan, batch = (None, item) if isinstance(item, Batch) else (item, item.batch)
+            self.batch, mapped = batch, self.mapper.advance(batch)
+            earlier = spans.earlier if spans else 0
+            if spans:
+                for group in mapped.spans:
+                    spans.add_spans(batch.processes, group)
+                if follows or batch.last or not spans.sender.reached:
+                    spans.sender.flush()
+                self._give_up_if_unreachable(spans, follows)
+            if scan and METRICS in self.outlets:
+                self._metrics.add(mapped, scan)
+                self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
+            if scan and LOGS in self.outlets:
+                self._checker.add(scan, mapped.device.table)
+            # While it passes over what was sent before, the receiver has later points already.
+            if batch.last or not spans or spans.earlier == earlier:
+                self._report(batch.frame.horizon)
+            advance(int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :])))
+
+    def _give_up_if_unreachable(self, spans: Outlet, follows: bool) -> None:
+        if not spans.sender.stopped or spans.sender.delivery.unserved:
+            return
+        if not spans.sender.reached and not follows:
+            reason = spans.sender.delivery.reasons[-1]
+            raise UrtraceError(
+                f"cannot reach {spans.settings.label}, so nothing was sent: {reason}"
+            )
+        for outlet in self.outlets.values():
+            if outlet.settings.address == spans.settings.address and spans.sender.delivery.unsent:
+                outlet.sender.stopped = True
+
+    def _report(self, now: int) -> None:
+        batch = self.batch
+        if not batch or (now < self._due and not batch.last):
+            return
+        self._due = now + int(self._options.interval * 1e9)
+        source = batch.frame.source
+        # Spans must not wait for a receiver of the other signals. Later points cover skipped ones.
+        if (outlet := self.outlets.get(METRICS)) and (batch.last or outlet.sender.offer()):
+            self._add_metrics(outlet, batch, np.minimum(last_seen(source), now).tolist())
+        if outlet := self.outlets.get(LOGS):
+            found = self._checker.report().findings if batch.last else None
+            self._add_logs(outlet, batch, self._checker.errors_so_far() if found is None else found)
+
+    def _add_metrics(self, outlet: Outlet, batch: Batch, times: list[int]) -> None:
+        for number, process in enumerate(batch.processes):
+            if number in self._changed or process.running or (number == 0 and batch.losses):
+                # Receivers keep one point a millisecond.
+                stamp = max(times[number], process.start_ns, self._stamps.get(number, 0) + 10**6)
+                self._stamps[number] = stamp
+                if found := list(self._metrics.collect(number, max(process.start_ns, 0), stamp)):
+                    metrics, points = zip(*found, strict=True)
+                    outlet.add(batch.processes, number, encode_messages(metrics), np.array(points))
+        self._changed.clear()
+        outlet.sender.offer()
+
+    def _add_logs(self, outlet: Outlet, batch: Batch, findings: list[Finding]) -> None:
+        for finding in findings:
+            process, number = finding.process, finding_number(finding)
+            keys = key_of(Kind.FINDING, np.array([number]))
+            if (process, number) not in self._logged and outlet.are_new(process, keys)[0]:
+                span = self.mapper.ids.roots(np.array([process]), np.array([0]))[:, 0]
+                sources = self._options.mapping.with_sources
+                record = log_record(finding, span, time.time_ns(), sources=sources)
+                outlet.add(batch.processes, process, encode_messages([record]), keys)
+            self._logged.add((process, number))
+        outlet.sender.offer()

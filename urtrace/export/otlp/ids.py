@@ -4,50 +4,78 @@ from enum import IntEnum
 from hashlib import blake2b
 
 import numpy as np
-import pyarrow as pa
-from opentelemetry.trace import SpanContext, get_current_span
+from opentelemetry.trace import get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
-from urtrace.export.columns import BYTES, Coded, Integers, coded
+from urtrace.export.columns import Integers
 from urtrace.export.otlp.model import SpanIds
+from urtrace.read.arrays import Array
+from urtrace.read.frame import Frame
 from urtrace.read.process import Process
+
+_ODD = 0x9E3779B97F4A7C15
+_KIND_SHIFT, _LANE_SHIFT = 61, 42
 
 
 class Kind(IntEnum):
-    CALL = 0
-    RANGE = 1
+    RECORD = 0  # a call, or a range by its beginning
+    COMMAND = 1  # by its submitting call
     PART = 2  # the root of one of a process's traces; part 0 is the process's own span
+    FINDING = 3  # no span: a key for the ledger
+
+
+def record_numbers(frame: Frame) -> Array:
+    """Where each record lies in its process. Unlike a call's `id`, no other record can move it."""
+    numbers: Array = frame.own_lane << _LANE_SHIFT | frame.index
+    return numbers & (1 << _KIND_SHIFT) - 1
+
+
+def key_of(kind: Kind, number: Integers) -> Array:
+    return number.astype(np.int64, copy=False) | kind << _KIND_SHIFT
 
 
 class Ids:
-    """Ids for the spans of a list of processes, which `process` arguments index."""
+    """Ids for the spans of a trace's processes, which `process` arguments index."""
 
-    def __init__(self, processes: list[Process]) -> None:
-        self._names = [f"{p.host!a} {p.pid} {p.start_ns}".encode() for p in processes]
-        digests = b"".join(blake2b(name, digest_size=8).digest() for name in self._names)
-        self._seeds = np.frombuffer(digests, "<u8")
-        self.callers = [_caller(process) for process in processes]
+    def __init__(self) -> None:
+        self.seeds: Array = np.empty((3, 0), np.int64)
+        self.callers: SpanIds = np.empty((3, 0), np.int64)  # from TRACEPARENT, or zero
 
-    def spans(self, kind: Kind, process: Integers, number: Integers) -> SpanIds:
-        """Distinct within a process, since each step can be undone. None for a negative number."""
-        ids: SpanIds = (number.astype(np.int64) * len(Kind) + kind).view(np.uint64)
-        ids ^= self._seeds.take(process)
-        ids *= np.uint64(0x9E3779B97F4A7C15)
-        ids ^= ids >> np.uint64(32)
-        ids[number < 0] = 0
-        return ids
+    def learn(self, processes: list[Process]) -> None:
+        if new := processes[self.seeds.shape[1] :]:
+            names = (f"{process.name!a} {process.boot!a}".encode() for process in new)
+            seeds = _words(b"".join(blake2b(name, digest_size=24).digest() for name in names))
+            self.seeds = np.c_[self.seeds, seeds]
+            self.callers = np.c_[self.callers, _words(b"".join(map(_caller, new)))]
 
-    def traces(self, process: Integers, part: Integers) -> Coded:
-        pairs = coded(process.astype(np.int64) << 32 | part)
-        traces = [self._trace(*divmod(pair, 1 << 32)) for pair in pairs.values.to_pylist()]
-        return Coded(pa.array(traces, BYTES), pairs.codes)
+    def spans(self, kind: Kind, process: Integers, number: Integers) -> Array:
+        """Distinct within a process, since `keys` can undo each step."""
+        return scramble(key_of(kind, number) ^ self.seeds[2].take(process))
 
-    def _trace(self, process: int, part: int) -> bytes:
-        if part == 0 and self.callers[process].is_valid:
-            return self.callers[process].trace_id.to_bytes(16)
-        return blake2b(b"%b %d" % (self._names[process], part), digest_size=16).digest()
+    def keys(self, process: int, span_ids: Integers) -> Array:
+        ids = span_ids.view(np.uint64)
+        keys: Array = ((ids ^ ids >> 32) * np.uint64(pow(_ODD, -1, 1 << 64))).view(np.int64)
+        keys ^= self.seeds[2, process]
+        return keys
+
+    def roots(self, process: Integers, part: Integers) -> SpanIds:
+        traces = scramble(self.seeds[:2, process] ^ part)
+        called = (part == 0) & (self.callers[2, process] != 0)
+        traces[:, called] = self.callers[:2, process[called]]
+        return np.vstack([traces, self.spans(Kind.PART, process, part)])
 
 
-def _caller(process: Process) -> SpanContext:
+def scramble(words: Array) -> Array:
+    mixed = words.view(np.uint64) * np.uint64(_ODD)
+    mixed ^= mixed >> 32
+    return mixed.view(np.int64)
+
+
+def _words(data: bytes) -> Array:
+    return np.frombuffer(data, ">i8").reshape(-1, 3).T.astype(np.int64)
+
+
+def _caller(process: Process) -> bytes:
     carrier = {"traceparent": process.env.get("TRACEPARENT", "")}
-    return get_current_span(TraceContextTextMapPropagator().extract(carrier)).get_span_context()
+    span = get_current_span(TraceContextTextMapPropagator().extract(carrier)).get_span_context()
+    return span.trace_id.to_bytes(16) + span.span_id.to_bytes(8)

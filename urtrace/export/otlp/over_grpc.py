@@ -7,10 +7,14 @@ from google.protobuf.message import DecodeError
 from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
-from urtrace.export.otlp.settings import Settings
+from urtrace.endpoints import Settings
 from urtrace.export.otlp.transport import Outcome, Refused, TooLarge, TryAgain, read_success
 
-_METHOD = "/opentelemetry.proto.collector.trace.v1.TraceService/Export"
+_SERVICES = {
+    "traces": "trace.v1.TraceService",
+    "metrics": "metrics.v1.MetricsService",
+    "logs": "logs.v1.LogsService",
+}
 _UNANSWERED = ("UNAVAILABLE", "DEADLINE_EXCEEDED")
 _RETRYABLE = (*_UNANSWERED, "CANCELLED", "ABORTED", "OUT_OF_RANGE", "DATA_LOSS")
 _WRONG_ENDPOINT = ("UNAUTHENTICATED", "PERMISSION_DENIED", "UNIMPLEMENTED", "NOT_FOUND")
@@ -28,11 +32,12 @@ class GrpcTransport:
         compression = grpc.Compression.Gzip if settings.gzip else None
         if settings.url.scheme == "https":
             files = (settings.authority, settings.client_key, settings.client_certificate)
-            tls = grpc.ssl_channel_credentials(*(file and Path.read_bytes(file) for file in files))
+            tls = grpc.ssl_channel_credentials(*(f and Path(f).read_bytes() for f in files))
             self._channel = grpc.secure_channel(settings.address, tls, _OPTIONS, compression)
         else:
             self._channel = grpc.insecure_channel(settings.address, _OPTIONS, compression)
-        self._export = self._channel.unary_unary(_METHOD)
+        service = f"opentelemetry.proto.collector.{_SERVICES[settings.signal]}"
+        self._export = self._channel.unary_unary(f"/{service}/Export")
 
     def send(self, request: bytes) -> Outcome:
         headers = tuple(self._settings.headers.items())
@@ -49,7 +54,7 @@ class GrpcTransport:
             return TryAgain(reason, answered=code not in _UNANSWERED)
         if code == "RESOURCE_EXHAUSTED" and "larger than max" in reason:
             return TooLarge(reason)
-        return Refused(reason, for_good=code in _WRONG_ENDPOINT)
+        return Refused(reason, for_good=code in _WRONG_ENDPOINT, unserved=code == "UNIMPLEMENTED")
 
     def close(self) -> None:
         self._channel.close()

@@ -9,8 +9,8 @@ import httpx
 from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status
 
+from urtrace.endpoints import Settings
 from urtrace.errors import UrtraceError
-from urtrace.export.otlp.settings import Settings
 from urtrace.export.otlp.transport import Outcome, Refused, TooLarge, TryAgain, read_success
 
 _RETRYABLE = (429, 502, 503, 504)
@@ -47,7 +47,7 @@ class HttpTransport:
             return TooLarge(reason)
         if response.is_redirect:
             return Refused(f"{reason}; redirects are not followed", for_good=True)
-        return Refused(reason, for_good=code in _WRONG_ENDPOINT)
+        return Refused(reason, for_good=code in _WRONG_ENDPOINT, unserved=code == 404)
 
     def close(self) -> None:
         self._client.close()

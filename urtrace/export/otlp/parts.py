@@ -1,50 +1,71 @@
 """Cuts a process's spans into parts, each a trace small enough for a back end to show."""
 
-import numpy as np
-import pyarrow as pa
+from collections import Counter
+from collections.abc import Collection
+from itertools import islice
+from typing import TypeAlias
 
-from urtrace.export.columns import Integers, numbers
-from urtrace.read.arrays import NEVER, NONE, find, split_by
+import numpy as np
+
+from urtrace.export.columns import Integers, Mask, coded
+from urtrace.read.arrays import NEVER, Array, firsts, split_by
+
+Bounds: TypeAlias = dict[tuple[int, int], tuple[int, int]]  # start and end, by process and part
+_MOST_REQUESTS = 1 << 16
 
 
 class Parts:
-    """Takes a trace a batch at a time, in order."""
+    """Takes a trace's records a batch at a time, in order. A record's weight is its spans."""
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._counts: dict[int, int] = {}
-        self._open = np.zeros((2, 0), np.int64)  # id and part of what may enclose later calls
-        self._open_ends = np.zeros(0, np.int64)
-        self.bounds: dict[tuple[int, int], tuple[int, int]] = {}  # by process and part
+        self._counts: Counter[int] = Counter()
+        self._steps: Counter[int] = Counter()
+        self._requests: dict[int, int] = {}
+        self._bounds: Bounds = {}
+        self.latest: Counter[int] = Counter()  # each process's part
 
-    def deal(self, process: Integers, serial: Integers) -> Integers:
-        """The part of each new span, by its place among its process's."""
-        part, order = np.empty(len(process), np.int64), np.argsort(serial, kind="stable")
-        for number, rows in split_by(process[order]):
-            first = self._counts.get(number, 0)
-            self._counts[number] = first + len(rows)
-            part[order[rows]] = np.arange(first, first + len(rows)) // self._size
+    def deal(self, process: Integers, weight: Integers, outermost: Mask) -> Array:
+        """The part of each record. Only an outermost span can begin one."""
+        part = np.empty(len(process), np.int64)
+        for number, rows in split_by(process):
+            own = weight[rows]
+            after = self._counts[number] + own.cumsum()
+            steps = (after - own) // self._size * outermost[rows]
+            steps = np.maximum.accumulate(np.r_[self._steps[number], steps])
+            part[rows] = parts = self.latest[number] + np.cumsum(steps[1:] != steps[:-1])
+            self._counts[number], self._steps[number] = int(after[-1]), int(steps[-1])
+            self.latest[number] = int(parts[-1])
         return part
 
-    def keep_with_parents(self, calls: pa.Table, part: Integers) -> Integers:
-        """Moves each nested call to the part of its outermost call."""
-        carried, start = len(self._open_ends), numbers(calls["start_ns"])
-        known = np.concatenate([self._open, [numbers(calls["id"]), part]], axis=1)
-        parent = numbers(calls["parent"], NONE)
-        for depth, rows in split_by(numbers(calls["depth"])):
-            if depth:
-                at = find(known[0], parent[rows])
-                known[1, carried + rows[at != NONE]] = known[1, at[at != NONE]]
-        duration = numbers(calls["duration_ns"], NONE)
-        ends = np.r_[self._open_ends, np.where(duration == NONE, NEVER, start + duration)]
-        still_open = ends >= start.max(initial=0)
-        self._open, self._open_ends = known[:, still_open], ends[still_open]
-        return known[1, carried:]
+    def fit(self, traces: Integers, weight: Integers) -> Mask:
+        """Whether there is still room for each record in a trace of the program's own."""
+        column, fits = coded(traces), np.empty(len(traces), bool)
+        distinct = column.values.to_pylist()
+        for code, rows in split_by(column.codes):
+            after = self._requests.pop(distinct[code], 0) + weight[rows].cumsum()
+            fits[rows], self._requests[distinct[code]] = after <= self._size, int(after[-1])
+        for oldest in list(islice(self._requests, max(0, len(self._requests) - _MOST_REQUESTS))):
+            del self._requests[oldest]
+        return fits
 
     def cover(self, process: Integers, part: Integers, start: Integers, end: Integers) -> None:
-        """Widens the parts' bounds to hold these spans."""
-        width = int(part.max(initial=0)) + 1
-        for key, rows in split_by(process.astype(np.int64) * width + part):
-            first, last = self.bounds.get(divmod(key, width), (NEVER, 0))
-            bounds = min(first, int(start[rows].min())), max(last, int(end[rows].max()))
-            self.bounds[divmod(key, width)] = bounds
+        """Widens the bounds of the parts, and of their processes, to hold these spans."""
+        if not len(part):
+            return
+        keys = process.astype(np.int64) << 32 | np.maximum(part, 0)
+        order = np.argsort(keys, kind="stable")
+        runs = np.flatnonzero(firsts(keys[order]))
+        least, most = np.minimum.reduceat(start[order], runs), np.maximum.reduceat(end[order], runs)
+        for key, first, last in np.stack([keys[order[runs]], least, most], axis=1).tolist():
+            for place in divmod(key, 1 << 32), (key >> 32, 0):
+                old = self._bounds.get(place, (NEVER, 0))
+                self._bounds[place] = min(old[0], first), max(old[1], last)
+
+    def take_full(self, unended: Collection[tuple[int, int]]) -> Bounds:
+        """The parts that can get no more spans. A process's first lasts as long as it does."""
+        full = [k for k in self._bounds if 0 < k[1] < self.latest[k[0]] and k not in unended]
+        return {key: self._bounds.pop(key) for key in full}
+
+    def take_rest(self) -> Bounds:
+        return self._bounds

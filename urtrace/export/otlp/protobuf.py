@@ -3,167 +3,133 @@
 The field numbers are those of opentelemetry/proto/trace/v1/trace.proto and common.proto.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import struct
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from google.protobuf.message import Message
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 
-from urtrace.export.columns import BYTES, as_is, coded, from_buffer, from_rows, glue, numbers
-from urtrace.export.otlp.model import Link, SpanIds, Spans
+from urtrace.export import wire
+from urtrace.export.columns import BYTES, Coded, as_is, from_buffer, from_rows, numbers, offsets_of
+from urtrace.export.otlp.model import Links, SpanIds, Spans
 from urtrace.export.rows import Piece, join_with_sizes
+from urtrace.export.wire import FIXED64, VARINT, field, head, tag, varint
+from urtrace.read.arrays import Array
 
-_VARINT, _FIXED64, _BYTES = 0, 1, 2
 _RESOURCE_SPANS, _RESOURCE, _RESOURCE_ATTRIBUTES, _SCOPE_SPANS, _SCOPE, _SPANS = 1, 1, 1, 2, 1, 2
-_TRACE_ID, _SPAN_ID, _PARENT_ID, _NAME, _KIND, _START, _END = 1, 2, 4, 5, 6, 7, 8
+_TRACE_ID, _SPAN_ID, _PARENT_ID, _NAME, _START, _END = 1, 2, 4, 5, 7, 8
 _ATTRIBUTES, _LINKS, _STATUS = 9, 13, 15
-_KEY, _VALUE = 1, 2
-_STRING, _BOOL, _INT, _DOUBLE = 1, 2, 3, 4
-_STATUS_MESSAGE, _STATUS_CODE = 2, 3
-_KIND_INTERNAL, _CODE_ERROR = 1, 2
-_FEW = 32  # values, for which a loop costs less than Arrow's operations
+_KEY, _VALUE, _STRING, _STATUS_MESSAGE = 1, 2, 1, 2
+_BOOL, _INT, _DOUBLE = tag(2, VARINT), tag(3, VARINT), tag(4, FIXED64)
+_KIND_INTERNAL, _CODE_ERROR = tag(6, VARINT) + varint(1), tag(3, VARINT) + varint(2)
 
 
 def encode(spans: Spans) -> Iterator[pa.Array]:
     """Each span as an entry of ScopeSpans.spans, in blocks of rows."""
-    body = [
-        spans.trace_id.map(partial(_fields, _TRACE_ID)),
-        spans.name.map(partial(_fields, _NAME)),
-        spans.error.map(_statuses),
-        *(column.map(partial(_attributes, _ATTRIBUTES, key)) for key, column in spans.attributes),
-        *(as_is(_links(link)) for link in spans.links),
+    body: list[Piece] = [
+        _KIND_INTERNAL,
+        spans.name.map(partial(wire.fields, _NAME)),
+        spans.error.map(partial(wire.prefixed, prefix=_status_prefix)),
+        *(_attribute_piece(key, column) for key, column in spans.attributes),
     ]
-    body.sort(key=lambda piece: len(piece.values))  # so that the short tables fold into one
+    if spans.links:
+        body.append(_links(spans.links, len(spans.span_id)))
+    body.sort(key=lambda p: len(p.values) if isinstance(p, Coded) else 0)  # so that short ones fold
     fixed = [
-        _span_ids(_SPAN_ID, spans.span_id),
-        (_tag(_START, _FIXED64), spans.start_ns.astype("<u8")),
-        (_tag(_END, _FIXED64), spans.end_ns.astype("<u8")),
+        *_context(spans.ids),
+        (tag(_START, FIXED64), spans.start_ns.astype("<i8", copy=False)),
+        (tag(_END, FIXED64), spans.end_ns.astype("<i8", copy=False)),
     ]
-    parents = _span_ids(_PARENT_ID, spans.parent_id)
+    parents = head(_PARENT_ID, 8), spans.parent_id.astype(">i8")
     if spans.parent_id.all():
         fixed.append(parents)
     else:
-        body.append(as_is(_packed(parents)).only(spans.parent_id != 0))
-    kind = _tag(_KIND, _VARINT) + _varint(_KIND_INTERNAL)
-    pieces: list[Piece] = [kind, *body, as_is(_packed(*fixed))]
-    return join_with_sizes(pieces, len(spans.span_id), partial(_each, partial(_head, _SPANS)))
+        body.append(as_is(wire.packed(parents)).only(spans.parent_id != 0))
+    body.append(as_is(wire.packed(*fixed)))
+    return join_with_sizes(body, len(spans.span_id), partial(wire.each, partial(head, _SPANS)))
+
+
+def encode_messages(messages: Iterable[Message]) -> pa.Array:
+    """Metrics or log records, whose requests have the same field numbers as those of spans."""
+    return pa.array([field(_SPANS, message.SerializeToString()) for message in messages], BYTES)
 
 
 def encode_resource(attributes: Mapping[str, Any]) -> bytes:
-    entries = [_attributes(_RESOURCE_ATTRIBUTES, k, pa.array([v])) for k, v in attributes.items()]
-    return _field(_RESOURCE, b"".join(entry[0].as_py() for entry in entries))
+    entries = (_attribute(_RESOURCE_ATTRIBUTES, key, value) for key, value in attributes.items())
+    return field(_RESOURCE, b"".join(entries))
 
 
 def encode_request(spans: Mapping[bytes, list[memoryview]]) -> bytes:
-    """An ExportTraceServiceRequest, from encoded spans by their encoded resource."""
-    scope = _field(_SCOPE, InstrumentationScope(name="urtrace").SerializeToString())
+    """A request, from encoded spans, metrics or log records by their encoded resource."""
+    scope = field(_SCOPE, InstrumentationScope(name="urtrace").SerializeToString())
     parts: list[bytes | memoryview] = []
     for resource, encoded in spans.items():
         size = sum(map(len, encoded))
-        head = resource + _head(_SCOPE_SPANS, len(scope) + size) + scope
-        parts += [_head(_RESOURCE_SPANS, len(head) + size), head, *encoded]
+        start = resource + head(_SCOPE_SPANS, len(scope) + size) + scope
+        parts += [head(_RESOURCE_SPANS, len(start) + size), start, *encoded]
     return b"".join(parts)
 
 
-def _attributes(number: int, key: str, values: pa.Array) -> pa.Array:
-    kind = values.type
-    if pa.types.is_boolean(kind) or pa.types.is_integer(kind):
-        payloads = _varints(numbers(values.cast(pa.int64())).view(np.uint64))
-        tag = _tag(_BOOL if pa.types.is_boolean(kind) else _INT, _VARINT)
-    elif pa.types.is_floating(kind):
-        payloads, tag = from_rows(numbers(values).astype("<f8")), _tag(_DOUBLE, _FIXED64)
+def _attribute_piece(key: str, column: Coded) -> Piece:
+    if len(column.values) > wire.FEW:
+        return column.map(partial(_attributes, key))
+    few = [_attribute(_ATTRIBUTES, key, value) for value in column.values.to_pylist()]
+    return few[0] if len(few) == 1 else Coded(pa.array(few, BYTES), column.codes)
+
+
+def _attribute(number: int, key: str, value: object) -> bytes:
+    match value:
+        case bytes():
+            kind, payload = b"", value
+        case str():
+            kind, payload = b"", value.encode(errors="backslashreplace")
+        case int():
+            kind, payload = _BOOL if isinstance(value, bool) else _INT, varint(value % 2**64)
+        case float():
+            kind, payload = _DOUBLE, struct.pack("<d", value)
+        case _:
+            return b""
+    return _attribute_prefix(number, key, kind, len(payload)) + payload
+
+
+def _attributes(key: str, values: pa.Array) -> pa.Array:
+    if pa.types.is_boolean(values.type) or pa.types.is_integer(values.type):
+        payloads = wire.varints(numbers(values.cast(pa.int64())).view(np.uint64))
+        kind = _BOOL if pa.types.is_boolean(values.type) else _INT
+    elif pa.types.is_floating(values.type):
+        payloads, kind = from_rows(numbers(values).astype("<f8")), _DOUBLE
     else:
-        payloads, tag = values, b""
-    if tag and values.null_count:
+        payloads, kind = values, b""
+    if kind and values.null_count:
         payloads = pc.if_else(values.is_valid(), payloads, None)
-    return _prefixed(payloads, partial(_attribute_prefix, number, key, tag))
+    return wire.prefixed(payloads, partial(_attribute_prefix, _ATTRIBUTES, key, kind))
 
 
 @lru_cache(1 << 16)
-def _attribute_prefix(number: int, key: str, tag: bytes, size: int) -> bytes:
-    """All of a KeyValue but its last `size` bytes, which are a string unless there is a tag."""
-    value = tag or _head(_STRING, size)
-    pair = _field(_KEY, key.encode()) + _head(_VALUE, len(value) + size) + value
-    return _head(number, len(pair) + size) + pair
+def _attribute_prefix(number: int, key: str, kind: bytes, size: int) -> bytes:
+    """All of a KeyValue but its last `size` bytes, which are a string unless a kind is given."""
+    value = kind or head(_STRING, size)
+    pair = field(_KEY, key.encode()) + head(_VALUE, len(value) + size) + value
+    return head(number, len(pair) + size) + pair
 
 
-def _statuses(messages: pa.Array) -> pa.Array:
-    code = _tag(_STATUS_CODE, _VARINT) + _varint(_CODE_ERROR)
-
-    def prefix(size: int) -> bytes:
-        status = code + _head(_STATUS_MESSAGE, size)
-        return _head(_STATUS, len(status) + size) + status
-
-    return _prefixed(messages, prefix)
+def _status_prefix(size: int) -> bytes:
+    status = _CODE_ERROR + head(_STATUS_MESSAGE, size)
+    return head(_STATUS, len(status) + size) + status
 
 
-def _links(link: Link) -> pa.Array:
-    target = _packed(_span_ids(_SPAN_ID, link.span_id))
-    links = _fields(_LINKS, glue(_fields(_TRACE_ID, link.trace_id.plain()), target))
-    return pc.if_else(link.span_id != 0, links, None)
+def _links(links: Links, rows: int) -> Coded:
+    (before, trace), span = _context(links.ids)
+    each = wire.packed((head(_LINKS, len(before + span[0]) + 24) + before, trace), span)
+    ends = np.searchsorted(links.rows, np.arange(rows + 1))
+    return as_is(from_buffer(each.buffers()[2], offsets_of(each)[ends]))
 
 
-def _span_ids(number: int, ids: SpanIds) -> tuple[bytes, NDArray[Any]]:
-    return _head(number, ids.itemsize), ids.astype(">u8")
-
-
-def _fields(number: int, payloads: pa.Array) -> pa.Array:
-    return _prefixed(payloads, partial(_head, number))
-
-
-def _prefixed(payloads: pa.Array, prefix: Callable[[int], bytes]) -> pa.Array:
-    """Each payload after what `prefix` makes of its size."""
-    payloads = payloads if payloads.type == BYTES else payloads.cast(BYTES)
-    if len(payloads) <= _FEW:
-        few = [p if p is None else prefix(len(p)) + p for p in payloads.to_pylist()]
-        return pa.array(few, BYTES)
-    prefixes = coded(pc.binary_length(payloads)).map(partial(_each, prefix))
-    return glue(
-        prefixes.values[0].as_py() if len(prefixes.values) == 1 else prefixes.plain(), payloads
-    )
-
-
-def _each(prefix: Callable[[int], bytes], sizes: pa.Array) -> pa.Array:
-    return pa.array([prefix(size or 0) for size in sizes.to_pylist()], BYTES)
-
-
-def _packed(*fields: tuple[bytes, NDArray[Any]]) -> pa.Array:
-    """Fields of a fixed width, each after its tag."""
-    parts = [part for tag, values in fields for part in (np.array(np.void(tag)), values)]
-    rows = np.empty(len(fields[0][1]), [(f"f{i}", part.dtype) for i, part in enumerate(parts)])
-    for i, part in enumerate(parts):
-        rows[f"f{i}"] = part
-    return from_rows(rows)
-
-
-def _varints(values: NDArray[np.uint64]) -> pa.Array:
-    width = max(1, -(-int(values.max(initial=0)).bit_length() // 7))
-    groups, sizes = np.empty((len(values), width), np.uint8), np.ones(len(values), np.int64)
-    for position in range(width):
-        more = values > 0x7F
-        groups[:, position] = values.astype(np.uint8) & 0x7F | more.view(np.uint8) << 7
-        sizes += more
-        values = values >> np.uint64(7)
-    if (sizes == width).all():
-        return from_rows(groups)
-    return from_buffer(groups[np.arange(width) < sizes[:, None]], np.r_[0, sizes.cumsum()])
-
-
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
-
-
-def _tag(number: int, wire_type: int) -> bytes:
-    return _varint(number << 3 | wire_type)
-
-
-def _head(number: int, size: int) -> bytes:
-    return _tag(number, _BYTES) + _varint(size)
-
-
-def _field(number: int, payload: bytes) -> bytes:
-    return _head(number, len(payload)) + payload
+def _context(ids: SpanIds) -> list[tuple[bytes, Array]]:
+    trace = np.ascontiguousarray(ids[:2].T, ">i8").view("V16")[:, 0]
+    return [(head(_TRACE_ID, 16), trace), (head(_SPAN_ID, 8), ids[2].astype(">i8"))]

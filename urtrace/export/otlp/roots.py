@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ import pyarrow as pa
 from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 
 from urtrace.analysis.batch import Batch
-from urtrace.export.columns import Integers, coded, constant
-from urtrace.export.otlp.ids import Ids, Kind
-from urtrace.export.otlp.model import Attribute, Link, Spans
+from urtrace.export.columns import Integers, Mask, coded, constant
+from urtrace.export.otlp.ids import Ids
+from urtrace.export.otlp.model import Attribute, Links, SpanIds, Spans
+from urtrace.export.otlp.parts import Bounds
 from urtrace.read.process import Process
 
 
@@ -33,41 +34,37 @@ def resource_of(process: Process) -> Mapping[str, Any]:
     return resource.merge(OTELResourceDetector().detect()).attributes
 
 
-def root_spans(
-    batch: Batch, ids: Ids, bounds: Mapping[tuple[int, int], tuple[int, int]], last_seen: Integers
-) -> Iterator[Spans]:
+def with_processes(bounds: Bounds, batch: Batch, alive: Integers) -> Bounds:
     """Part 0's root is the process's own span, which lasts as long as the process."""
-    if not batch.processes:
-        return
-    roots = {(n, 0): (p.start_ns, int(last_seen[n])) for n, p in enumerate(batch.processes)}
-    for (number, _), (first, last) in bounds.items():
-        start, end = roots[number, 0]
-        roots[number, 0] = min(start, first), max(end, last)
-    roots = dict(sorted({**bounds, **roots}.items()))
+    for number, process in enumerate(batch.processes):
+        first, last = bounds.get((number, 0), (process.start_ns, 0))
+        bounds[number, 0] = min(first, process.start_ns), max(last, int(alive[number]))
+    return bounds
+
+
+def root_spans(batch: Batch, ids: Ids, roots: Bounds, latest: Mapping[int, int]) -> Spans:
     (process, part), (starts, ends) = np.array(list(roots)).T, np.array(list(roots.values())).T
     own, rows = part == 0, len(roots)
     names = [_program(batch.processes[n]) + (" (continued)" if p else "") for n, p in roots]
-    callers = np.array([caller.span_id for caller in ids.callers], np.uint64)
     attributes: list[Attribute] = [("urtrace.part", coded(part))]
     for cause, count in batch.losses.items():
         key = "urtrace.lost." + re.sub("[^a-z]+", "_", cause.lower().replace("'", ""))
         attributes.append((key, constant(count, rows, pa.int64()).only(own)))
 
-    def link(to: Integers, where: Any) -> Link:
-        return Link(ids.traces(process, to), ids.spans(Kind.PART, process, np.where(where, to, -1)))
+    def link(to: Integers, where: Mask) -> tuple[Integers, SpanIds]:
+        return np.flatnonzero(where), ids.roots(process[where], to[where])
 
-    earlier, later = np.roll(part, 1), np.roll(part, -1)
-    yield Spans(
+    goes_on = np.array([p < latest[n] for n, p in roots])
+    return Spans(
         process,
-        ids.traces(process, part),
-        ids.spans(Kind.PART, process, part),
-        callers[process] * own,
+        ids.roots(process, part),
+        ids.callers[2, process] * own,
         coded(pa.array(names)),
         starts,
         ends,
         constant(None, rows),
         attributes,
-        [link(part * 0, ~own), link(earlier, ~own & (earlier > 0)), link(later, later > 0)],
+        Links.of(link(part * 0, ~own), link(part - 1, part > 1), link(part + 1, goes_on)),
     )
 
 

@@ -1,22 +1,26 @@
-"""Packs encoded spans into requests, retries as OTLP says, and accounts for every span."""
+"""Packs encoded items into requests, retries as OTLP says, and accounts for every one."""
 
 import random
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from urtrace.errors import UrtraceError
-from urtrace.export.columns import data_of, offsets_of
+from urtrace.endpoints import GRPC, METRICS, Settings
+from urtrace.export.columns import Integers, data_of, offsets_of
 from urtrace.export.otlp.protobuf import encode_request
-from urtrace.export.otlp.settings import GRPC, Settings
 from urtrace.export.otlp.transport import Accepted, Outcome, Refused, TooLarge, Transport, TryAgain
 from urtrace.export.scalars import printable
 
 REQUEST_BYTES = 3 << 20  # under gRPC's usual limit of 4 MiB
 _LEAST_REQUEST_BYTES = 2048
 _FIRST_CONTACT_SECONDS = 1.0  # a mistyped endpoint should not take a minute to show
+_GLANCE_SECONDS = 0.25  # between looks at whether the program still runs
+_OFFER_SECONDS = 5.0
 _MOST_REASONS = 5
 
 
@@ -25,6 +29,7 @@ class Delivery:
     sent: int = 0
     rejected: int = 0  # the receiver saw them and said no
     unsent: int = 0  # it never acknowledged them
+    unserved: bool = False  # it has never taken this signal
     reasons: list[str] = field(default_factory=list)
 
     @property
@@ -32,80 +37,137 @@ class Delivery:
         return not self.rejected and not self.unsent
 
 
-class Sender:
-    def __init__(self, settings: Settings, retry_seconds: float) -> None:
-        self.delivery = Delivery()
-        self.stopped = False
-        self._settings, self._retry_seconds = settings, retry_seconds
-        self._transport = _connect(settings)
-        self._reached = False
-        self._limit = REQUEST_BYTES
-        self._waiting: list[tuple[bytes, pa.Array]] = []
-        self._size = 0
+class Parcel(NamedTuple):
+    """Encoded spans, metrics or log records of one process."""
 
-    def add(self, resource: bytes, spans: pa.Array) -> None:
-        while len(spans) and not self.stopped:
-            offsets = offsets_of(spans)
-            room = self._limit - self._size - len(resource)
+    process: int
+    resource: bytes
+    items: pa.Array
+    tags: Integers  # for each item: a metric's number of points, or else its key in the ledger
+
+    def part(self, which: slice) -> "Parcel":
+        return self._replace(items=self.items[which], tags=self.tags[which])
+
+
+class Patience(NamedTuple):
+    seconds: float
+    # While this is true, the program runs and the trace is the queue: there is no giving up.
+    waits: Callable[[], bool] = bool
+    tell: Callable[[str], None] = lambda _: None
+
+
+class Sender:
+    def __init__(
+        self,
+        settings: Settings,
+        patience: Patience,
+        accepted: Callable[[list[Parcel]], None] = lambda _: None,
+    ) -> None:
+        self.delivery = Delivery()
+        self.stopped = self.reached = False
+        self._settings, self._patience, self._accepted = settings, patience, accepted
+        self._limit = REQUEST_BYTES
+        self._waiting: list[Parcel] = []
+        self._size = 0
+        self._not_before = 0.0
+
+    def add(self, parcel: Parcel) -> None:
+        while len(parcel.items) and not self.stopped:
+            offsets = offsets_of(parcel.items)
+            room = self._limit - self._size - len(parcel.resource)
             fit = int(np.searchsorted(offsets, offsets[0] + room, side="right")) - 1
             if fit <= 0 and self._waiting:
                 self.flush()
                 continue
             fit = max(fit, 1)
-            self._waiting.append((resource, spans[:fit]))
-            self._size += len(resource) + int(offsets[fit] - offsets[0])
-            spans = spans[fit:]
-        self.delivery.unsent += len(spans)
+            self._waiting.append(parcel.part(slice(fit)))
+            self._size += len(parcel.resource) + int(offsets[fit] - offsets[0])
+            parcel = parcel.part(slice(fit, None))
+        self.delivery.unsent += self._count(parcel)
 
     def flush(self) -> None:
         while self._waiting:
-            waiting, size = self._waiting, self._size
-            self._waiting, self._size = [], 0
-            self._deliver(waiting, size)
+            self._settle(self._send(self._request()))
+
+    def offer(self) -> bool:
+        """As `flush`, with one attempt and no pause. False if something is left for later."""
+        if self._waiting and time.monotonic() >= self._not_before:
+            outcome = self._transport.send(self._request())
+            if isinstance(outcome, TryAgain):
+                self._not_before = time.monotonic() + max(outcome.after, _OFFER_SECONDS)
+            else:
+                self.reached = True
+                self._settle(outcome)
+        return not self._waiting
 
     def close(self) -> None:
-        self._transport.close()
+        if "_transport" in vars(self):
+            self._transport.close()
 
-    def _deliver(self, waiting: list[tuple[bytes, pa.Array]], size: int) -> None:
-        count = sum(len(spans) for _, spans in waiting)
+    @cached_property
+    def _transport(self) -> Transport:
+        return _connect(self._settings)
+
+    def _count(self, parcel: Parcel) -> int:
+        return int(parcel.tags.sum()) if self._settings.signal == METRICS else len(parcel.tags)
+
+    def _request(self) -> bytes:
         by_resource: dict[bytes, list[memoryview]] = {}
-        for resource, spans in waiting:
-            by_resource.setdefault(resource, []).append(data_of(spans))
-        outcome = self._send(encode_request(by_resource))
+        for parcel in self._waiting:
+            by_resource.setdefault(parcel.resource, []).append(data_of(parcel.items))
+        return encode_request(by_resource)
+
+    def _settle(self, outcome: Outcome) -> None:
+        waiting, size = self._waiting, self._size
+        self._waiting, self._size = [], 0
+        count, several = sum(map(self._count, waiting)), sum(len(p.items) for p in waiting) > 1
         match outcome:
             case Accepted():
                 rejected = min(max(outcome.rejected, 0), count)
                 self.delivery.sent += count - rejected
                 self.delivery.rejected += rejected
-            case TooLarge() if count > 1 and size > _LEAST_REQUEST_BYTES:
+                self._accepted(waiting)
+            case TooLarge() if several and size > _LEAST_REQUEST_BYTES:
                 self._limit = size // 2
-                for resource, spans in waiting:
-                    self.add(resource, spans)
+                for parcel in waiting:
+                    self.add(parcel)
                 return
-            case TooLarge() | Refused():
+            case TooLarge():
                 self.delivery.rejected += count
-                hopeless = size <= _LEAST_REQUEST_BYTES
-                self.stopped = outcome.for_good if isinstance(outcome, Refused) else hopeless
+                self.stopped = size <= _LEAST_REQUEST_BYTES
+            case Refused():
+                self.delivery.rejected += count
+                self.delivery.unserved = outcome.unserved and not self.delivery.sent
+                self.stopped = outcome.for_good
             case TryAgain():
                 self.delivery.unsent += count
                 self.stopped = True
         self._note(outcome.reason)
 
     def _send(self, request: bytes) -> Outcome:
-        began, backoff = time.monotonic(), 0.1
+        began, backoff, told = time.monotonic(), 0.1, False
         while isinstance(outcome := self._transport.send(request), TryAgain):
-            self._reached |= outcome.answered
-            patience = self._retry_seconds if self._reached else _FIRST_CONTACT_SECONDS
+            self.reached |= outcome.answered
             pause = max(outcome.after, backoff * random.uniform(0.8, 1.2))
-            if time.monotonic() + pause - began > patience:
-                break
-            time.sleep(pause)
+            due = time.monotonic() + pause
+            while (left := due - time.monotonic()) > 0 and self._patience.waits():
+                if not told and backoff > 1:
+                    self._patience.tell(f"waiting for {self._label}: {self._clean(outcome.reason)}")
+                    told = True
+                time.sleep(min(left, _GLANCE_SECONDS))
+                began = time.monotonic()
+            if left > 0:
+                patience = self._patience.seconds if self.reached else _FIRST_CONTACT_SECONDS
+                if due - began > patience:
+                    return outcome
+                time.sleep(left)
             backoff = min(backoff * 2, 5.0)
-        if isinstance(outcome, TryAgain) and not self._reached:
-            endpoint, reason = self._settings.label, self._clean(outcome.reason)
-            raise UrtraceError(f"cannot reach {printable(endpoint)}, so nothing was sent: {reason}")
-        self._reached = True
+        self.reached = True
         return outcome
+
+    @property
+    def _label(self) -> str:
+        return printable(self._settings.label)
 
     def _note(self, reason: str) -> None:
         reasons, reason = self.delivery.reasons, self._clean(reason)

@@ -5,150 +5,115 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from urtrace.analysis.batch import Batch
-from urtrace.analysis.enclosing import Enclosure, OpenRanges
-from urtrace.export import calls
-from urtrace.export.columns import Integers, as_is, coded, constant, numbers, present
-from urtrace.export.otlp.attributes import of_arguments
-from urtrace.export.otlp.ids import Ids, Kind
-from urtrace.export.otlp.model import Attribute, Link, SpanIds, Spans
+from urtrace.export.calls import FATES
+from urtrace.export.columns import Mask, coded, constant, numbers, present
+from urtrace.export.otlp.call_spans import CallSpans
+from urtrace.export.otlp.command_spans import CommandSpans, DeviceBatch
+from urtrace.export.otlp.ids import Ids
+from urtrace.export.otlp.model import Mapping, SpanIds, Spans
 from urtrace.export.otlp.parts import Parts
-from urtrace.export.otlp.roots import root_spans
-from urtrace.export.values import Text
-from urtrace.read.arrays import NONE, find, lookup
+from urtrace.export.otlp.places import PARENT, PART, ROOT, Placer, Places
+from urtrace.export.otlp.roots import root_spans, with_processes
+from urtrace.read.arrays import NONE, Array
 from urtrace.read.source import Source
 
 
-class _Ranges(NamedTuple):
-    serial: Integers
-    part: Integers
+class Mapped(NamedTuple):
+    batch: Batch
+    ids: SpanIds  # for each row of the frame
+    kept: Mask  # whether the row is a span
+    device: DeviceBatch
+    spans: Iterator[Spans]  # to be used up before the next batch is mapped
 
 
 class Mapper:
     """Takes a trace a batch at a time, in order. A span comes out once its end is known."""
 
-    def __init__(self, source: Source, spans_per_trace: int, style: Text) -> None:
-        self._style = style
-        self._ids = Ids(source.processes)
-        self._last_seen = _last_seen(source)
-        self._parts = Parts(spans_per_trace)
-        self._open_ranges = OpenRanges()
-        self._ranges = _Ranges(np.zeros(0, np.int64), np.zeros(0, np.int64))
-        self._range_parents: SpanIds = np.zeros(0, np.uint64)
-        self._registrars = calls.Registrars()
+    def __init__(self, mapping: Mapping) -> None:
+        self.ids = Ids()
+        self.thinned = 0
+        self._parts = Parts(mapping.spans_per_trace)
+        self._placer = Placer(self.ids, self._parts)
+        self._calls, self._commands = CallSpans(mapping), CommandSpans(self.ids, mapping)
+        self._running: dict[int, tuple[int, Spans]] = {}  # the part and span of a call, by its id
 
-    def spans(self, batch: Batch) -> Iterator[Spans]:
-        around = self._open_ranges.advance(batch)
-        begun, frame = around.ranges[around.carried :], batch.frame
-        part = self._parts.deal(
-            np.r_[numbers(begun["process"]), numbers(batch.calls["process"])],
-            np.r_[numbers(begun["serial"]), frame.serial[~frame.hidden]],
-        )
-        yield from self._range_spans(batch, around, part[: len(begun)])
-        part = self._parts.keep_with_parents(batch.calls, part[len(begun) :])
-        yield from self._call_spans(batch, around, part)
-        if batch.last:
-            yield from root_spans(batch, self._ids, self._parts.bounds, self._last_seen)
+    def advance(self, batch: Batch) -> Mapped:
+        frame = batch.frame
+        self.ids.learn(batch.processes)
+        placed = self._placer.advance(batch)
+        device = self._commands.advance(batch, placed)
+        kept = self._calls.thin(batch, placed.records)
+        self.thinned += int((~kept & ~frame.hidden & frame.returned).sum() + (~device.kept).sum())
+        spans = self._spans(batch, placed, kept, device.spans)
+        return Mapped(batch, placed.records[:PARENT], kept, device, spans)
 
-    def _call_spans(self, batch: Batch, around: Enclosure, part: Integers) -> Iterator[Spans]:
-        table, ids = batch.calls, self._ids
-        process, number = numbers(table["process"]), numbers(table["id"])
-        start, end = self._times(table, part)
-        parent = numbers(table["parent"], NONE)
-        outside = self._parents(process, part, around.of_calls)
-        parent_id = np.where(parent == NONE, outside, ids.spans(Kind.CALL, process, parent))
-        span_id, trace_id = ids.spans(Kind.CALL, process, number), ids.traces(process, part)
-        registrar = self._registrar(batch, part)
-        result = coded(table["result"])
-        error = result.only(numbers(table["failed"]))
-        range_names = as_is(
-            pa.concat_arrays([pa.nulls(1, pa.string()), *around.ranges["name"].chunks])
-        )
-        shared: list[Attribute] = [
-            ("thread.id", coded(table["tid"])),
-            ("error.type", error),
-            ("urtrace.result", result),
-            ("urtrace.unfinished", calls.fate(batch, table)),
-            ("urtrace.range", range_names.take(around.of_calls + 1)),
-            ("urtrace.translations", calls.translation_text(batch)),
-        ]
-        for group in batch.groups():
-            signature, rows, args = group
-            name = constant(signature.name, len(rows))
-            attributes = [
-                ("code.function.name", name),
-                ("urtrace.api", constant(signature.api, len(rows))),
-                ("urtrace.call.id", as_is(args["id"].combine_chunks())),
-                *((key, column.select(rows)) for key, column in shared),
-                *of_arguments(group, self._style),
-            ]
-            links = []
-            if signature.function.role == "callback":
-                links = [Link(registrar.trace_id.select(rows), registrar.span_id[rows])]
-            yield Spans(
-                process[rows], trace_id.select(rows), span_id[rows], parent_id[rows], name,
-                start[rows], end[rows], error.select(rows), attributes, links,
-            )  # fmt: skip
+    def _spans(
+        self, batch: Batch, placed: Places, kept: Mask, device: Spans | None
+    ) -> Iterator[Spans]:
+        frame, part = batch.frame, placed.records[PART]
+        for returned in frame.id[: frame.again].tolist():
+            self._running.pop(returned, None)
+        for rows, spans in self._calls.spans(batch, placed, kept):
+            ended = frame.returned[rows]
+            for at in np.flatnonzero(~ended):
+                held = int(part[rows[at]]), spans.take(np.array([at]))
+                self._running[int(frame.id[rows[at]])] = held
+            if ended.any():
+                yield spans.take(np.flatnonzero(ended))
+        if device:
+            yield device
+        rows = np.flatnonzero(~frame.hidden & (batch.nest.parent == NONE))
+        start = frame.start[rows]
+        end = start + frame.duration[rows] * frame.returned[rows]
+        self._parts.cover(frame.process[rows], part[rows], start, end)
+        alive = last_seen(frame.source) if batch.last else None
+        yield from self._range_spans(placed, alive)
+        if alive is None:
+            bounds = self._parts.take_full(self._unended(placed))
+        else:
+            yield from self._never_returned(batch, alive)
+            bounds = with_processes(self._parts.take_rest(), batch, alive)
+        if bounds:
+            yield root_spans(batch, self.ids, bounds, self._parts.latest)
 
-    def _range_spans(self, batch: Batch, around: Enclosure, new: Integers) -> Iterator[Spans]:
-        table, carried = around.ranges, around.carried
-        process, serial = numbers(table["process"]), numbers(table["serial"])
-        before = find(self._ranges.serial, serial[:carried])
-        part = np.r_[self._ranges.part[before], new]
-        self._ranges = _Ranges(serial, part)
-        parents = self._parents(process, part, around.of_ranges)
-        parents[:carried] = self._range_parents[before]
-        self._range_parents = parents
-        rows = np.flatnonzero(present(table["duration_ns"]) | batch.last)
+    def _unended(self, placed: Places) -> set[tuple[int, int]]:
+        rows = ~present(placed.ranges["duration_ns"])
+        ranges = np.stack([numbers(placed.ranges["process"]), placed.of_ranges[PART]])[:, rows]
+        calls = {(int(span.process[0]), part) for part, span in self._running.values()}
+        return calls | {(process, part) for process, part in ranges.T.tolist()}
+
+    def _never_returned(self, batch: Batch, alive: Array) -> Iterator[Spans]:
+        for part, span in self._running.values():
+            end = np.maximum(span.start_ns, alive[span.process])
+            self._parts.cover(span.process, np.array([part]), span.start_ns, end)
+            fate = constant(FATES[batch.processes[span.process[0]].running], 1)
+            attributes = [*span.attributes, ("urtrace.unfinished", fate)]
+            yield span._replace(end_ns=end, attributes=attributes)
+
+    def _range_spans(self, placed: Places, alive: Array | None) -> Iterator[Spans]:
+        due = present(placed.ranges["duration_ns"]) | (alive is not None)
+        rows = np.flatnonzero(due & (placed.of_ranges[ROOT] != 0))
         if not len(rows):
             return
-        table, process, part = table.take(rows), process[rows], part[rows]
-        yield Spans(
-            process,
-            self._ids.traces(process, part),
-            self._ids.spans(Kind.RANGE, process, serial[rows]),
-            parents[rows],
-            coded(table["name"]),
-            *self._times(table, part),
-            constant(None, len(rows)),
-            [
-                ("thread.id", coded(table["tid"])),
-                (
-                    "urtrace.unfinished",
-                    constant("not ended", len(rows)).only(~present(table["duration_ns"])),
-                ),
-            ],
-        )
-
-    def _parents(self, process: Integers, part: Integers, enclosing: Integers) -> SpanIds:
-        """The enclosing range if it is in the same trace, else that trace's root."""
-        roots = self._ids.spans(Kind.PART, process, part)
-        if not len(self._ranges.serial):
-            return roots
-        ranges = self._ids.spans(Kind.RANGE, process, lookup(self._ranges.serial, enclosing))
-        return np.where(lookup(self._ranges.part, enclosing) == part, ranges, roots)
-
-    def _registrar(self, batch: Batch, part: Integers) -> Link:
-        self._registrars.add(batch, part)
-        rows, (parts,) = self._registrars.of(batch)
-        process, call = numbers(batch.calls["process"]), np.full(len(part), NONE)
-        call[rows], part = numbers(batch.calls["registered_by"])[rows], part.copy()
-        part[rows] = parts
-        return Link(self._ids.traces(process, part), self._ids.spans(Kind.CALL, process, call))
-
-    def _times(self, table: pa.Table, part: Integers) -> tuple[Integers, Integers]:
+        table, places = placed.ranges.take(rows), placed.of_ranges[:, rows]
         process, start = numbers(table["process"]), numbers(table["start_ns"])
-        duration = numbers(table["duration_ns"], NONE)
-        end = np.maximum(
-            start, np.where(duration == NONE, self._last_seen[process], start + duration)
-        )
-        self._parts.cover(process, part, start, end)
-        return start, end
+        ended, end = present(table["duration_ns"]), start + numbers(table["duration_ns"])
+        if alive is not None:
+            end = np.where(ended, end, np.maximum(start, alive[process]))
+        self._parts.cover(process, places[PART], start, end)
+        attributes = [
+            ("thread.id", coded(table["tid"])),
+            ("urtrace.unfinished", constant("not ended", len(rows)).only(~ended)),
+        ]
+        yield Spans(
+            process, places[:PARENT], places[PARENT], coded(table["name"]), start, end,
+            constant(None, len(rows)), attributes,
+        )  # fmt: skip
 
 
-def _last_seen(source: Source) -> Integers:
+def last_seen(source: Source) -> Array:
     """The latest time at which each process is known to have been alive."""
     now = time.time_ns()
     seen = [now if p.running else p.end_ns or p.start_ns for p in source.processes]

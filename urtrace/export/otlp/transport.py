@@ -22,6 +22,7 @@ class TooLarge:
 class Refused:
     reason: str
     for_good: bool = False  # the fault is in the endpoint or credentials, so no request can succeed
+    unserved: bool = False  # the receiver does not take this signal
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Transport(Protocol):
 
 
 def read_success(body: bytes) -> Outcome:
+    """The answers for all three signals have the same fields."""
     try:
         partial = ExportTraceServiceResponse.FromString(body).partial_success
     except DecodeError:

@@ -1,14 +1,18 @@
-"""Where and how to send, from the standard OTEL_EXPORTER_OTLP_* variables."""
+"""Where and how to send, from the standard OTEL_EXPORTER_OTLP_* variables.
 
+`urtrace run` checks them before it starts the program, so this stands apart from the exporter.
+"""
+
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from urtrace.errors import UrtraceError
 
 HTTP, GRPC = "http/protobuf", "grpc"
+TRACES, METRICS, LOGS = SIGNALS = "traces", "metrics", "logs"
 _DEFAULT_ENDPOINTS = {HTTP: "http://localhost:4318", GRPC: "http://localhost:4317"}
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9a-z-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
@@ -16,14 +20,15 @@ _HEADER_VALUE = re.compile(r"[ -~]*")
 
 @dataclass(frozen=True)
 class Settings:
+    signal: str
     url: SplitResult = field(repr=False)
     protocol: str
     headers: dict[str, str] = field(repr=False)
     timeout: float  # seconds, for one request
     gzip: bool
-    authority: Path | None
-    client_certificate: Path | None
-    client_key: Path | None
+    authority: str | None
+    client_certificate: str | None
+    client_key: str | None
 
     @property
     def address(self) -> str:
@@ -43,25 +48,56 @@ class Settings:
         return message
 
 
-def read_settings(
+def read_endpoints(
     environment: Mapping[str, str], endpoint: str | None = None, protocol: str | None = None
+) -> dict[str, Settings]:
+    """Settings for each signal that is to be sent."""
+    found = {}
+    for signal in SIGNALS:
+        if environment.get(f"OTEL_{signal.upper()}_EXPORTER", "").strip().lower() == "none":
+            continue
+        name, configured = _Variables(environment, signal).get("ENDPOINT")
+        url = endpoint
+        if signal != TRACES and endpoint and (path := _path_of(endpoint)):
+            url = endpoint.replace("/v1/traces", f"/v1/{signal}")
+            if not path.endswith("/v1/traces"):  # it says nothing of where the others go
+                url, configured = None, configured if signal.upper() in name else ""
+        spans_go_elsewhere = endpoint or _Variables(environment, TRACES).get("ENDPOINT")[1]
+        if url or configured or not spans_go_elsewhere:
+            found[signal] = read_settings(environment, url, protocol, signal)
+    if not found:
+        raise UrtraceError("there is nothing to send: see OTEL_TRACES_EXPORTER")
+    return found
+
+
+def metric_interval(environment: Mapping[str, str]) -> float:
+    name = "OTEL_METRIC_EXPORT_INTERVAL"
+    return _parse_seconds(name, environment.get(name, "").strip())
+
+
+def read_settings(
+    environment: Mapping[str, str],
+    endpoint: str | None = None,
+    protocol: str | None = None,
+    signal: str = TRACES,
 ) -> Settings:
-    variables = _Variables(environment)
+    variables = _Variables(environment, signal)
     protocol = protocol or variables.choice("PROTOCOL", HTTP, GRPC)
     name, configured = variables.get("ENDPOINT")
     text = endpoint or configured or _DEFAULT_ENDPOINTS[protocol]
     if protocol == GRPC and "://" not in text:
         insecure = variables.choice("INSECURE", "false", "true") == "true"
         text = f"http://{text}" if insecure else f"https://{text}"
-    url = _parse_url(text, "--endpoint" if endpoint else name)
-    is_base = url.path in ("", "/") if endpoint else "_TRACES_" not in name
+    url = _parse_url(text, "the endpoint" if endpoint else name)
+    is_base = url.path in ("", "/") if endpoint else signal.upper() not in name
     if protocol == HTTP and is_base:
-        url = url._replace(path=url.path.rstrip("/") + "/v1/traces")
+        url = url._replace(path=url.path.rstrip("/") + f"/v1/{signal}")
     return Settings(
+        signal,
         url,
         protocol,
         _parse_headers(*variables.get("HEADERS")),
-        _parse_timeout(*variables.get("TIMEOUT")),
+        _parse_seconds(*variables.get("TIMEOUT")),
         variables.choice("COMPRESSION", "none", "gzip") == "gzip",
         variables.file("CERTIFICATE"),
         variables.file("CLIENT_CERTIFICATE"),
@@ -72,10 +108,12 @@ def read_settings(
 @dataclass(frozen=True)
 class _Variables:
     environment: Mapping[str, str]
+    signal: str
 
     def get(self, option: str) -> tuple[str, str]:
         """The name of the variable that sets an option, and its value. Empty means not set."""
-        for name in (f"OTEL_EXPORTER_OTLP_TRACES_{option}", f"OTEL_EXPORTER_OTLP_{option}"):
+        for scope in (f"{self.signal.upper()}_", ""):
+            name = f"OTEL_EXPORTER_OTLP_{scope}{option}"
             if value := self.environment.get(name, "").strip():
                 break
         return name, value
@@ -86,11 +124,15 @@ class _Variables:
             raise UrtraceError(f"{name} is {value!r}; use {default} or {other}")
         return value.lower() or default
 
-    def file(self, option: str) -> Path | None:
+    def file(self, option: str) -> str | None:
         name, value = self.get(option)
-        if value and not Path(value).is_file():
+        if value and not os.path.isfile(value):
             raise UrtraceError(f"{name} names {value!r}, which is not a file")
-        return Path(value) if value else None
+        return value or None
+
+
+def _path_of(endpoint: str) -> str:
+    return _parse_url(endpoint, "the endpoint").path.rstrip("/") if "://" in endpoint else ""
 
 
 def _parse_url(text: str, source: str) -> SplitResult:
@@ -114,7 +156,7 @@ def _parse_headers(variable: str, text: str) -> dict[str, str]:
     return headers
 
 
-def _parse_timeout(variable: str, text: str) -> float:
+def _parse_seconds(variable: str, text: str) -> float:
     if not re.fullmatch(r"[0-9]{0,9}", text):
         raise UrtraceError(f"{variable} is {text!r}; give a whole number of milliseconds")
     milliseconds = int(text or 10_000)

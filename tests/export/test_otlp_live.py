@@ -1,0 +1,197 @@
+"""Export while the program runs, and after an interruption."""
+
+import contextlib
+import shutil
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from tests.export.receivers import (
+    NO_PROXY,
+    attributes,
+    closed_port,
+    export,
+    exported,
+    http_sink,
+    ids_of,
+    named,
+    rotel,
+    wait_until,
+)  # fmt: skip
+from tests.support import URTRACE, command_for, environment_for, runtimes, urtrace
+
+BURST = 1500  # calls in each of two threads
+
+
+@contextlib.contextmanager
+def paced(scenario, trace, way="run", **env):
+    """Gives the process. Leaving ends the program, and keeps what was written to stderr."""
+    env |= runtimes.pocl().env | NO_PROXY
+    command, env = command_for([scenario, "paced", BURST], trace, way=way, env=env)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=env, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.said = process.communicate(timeout=120)[1]
+
+
+def burst(process):
+    process.stdin.write("x")
+    process.stdin.flush()
+    assert process.stdout.readline() == "done\n"
+
+
+def start_export(trace, url, *flags):
+    command = [URTRACE, "export", trace, "--to", "otlp", "--endpoint", url, *flags]
+    env = environment_for(NO_PROXY)
+    return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
+
+
+def calls_in(sink):
+    return len({span.span_id for span in named(sink.spans, "clGetDeviceInfo")})
+
+
+def test_run_sends_while_the_program_runs_what_a_later_export_sends(scenario, tmp_path):
+    trace = tmp_path / "trace"
+    with http_sink() as sink:
+        url = sink.url.replace("//", "//me:hunter2@")
+        env = {"URTRACE_OTLP_SPANS_PER_TRACE": 500, "OTEL_METRIC_EXPORT_INTERVAL": 100}
+        with paced(scenario, trace, URTRACE_OTLP=url, **env) as process:
+            for count in 1, 2:
+                burst(process)
+                wait_until(lambda count=count: calls_in(sink) == 2 * BURST * count)
+            wait_until(lambda: sink.metrics and sink.logs)
+            assert any(span.name.endswith("(continued)") for span in sink.spans)
+    assert process.returncode == 0
+    assert f"spans: {len(sink.spans)} sent, 0 rejected, 0 unsent" in process.said
+    later = exported(trace, "--spans-per-trace", "500")
+    assert ids_of(sink.spans) == ids_of(later.spans)
+    assert len(sink.logs) == len(later.logs)
+    assert not any(b"hunter2" in path.read_bytes() for path in trace.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_follow_sends_a_running_call_once_its_fate_is_known(hanging, killed):
+    trace, process = hanging
+    with http_sink() as sink, start_export(trace, sink.url, "--follow") as follower:
+        wait_until(lambda: named(sink.spans, "clCreateUserEvent"))
+        assert not named(sink.spans, "clWaitForEvents")
+        process.kill() if killed else process.stdin.close()
+        assert follower.wait() == 0
+    [span] = named(sink.spans, "clWaitForEvents")
+    assert attributes(span).get("urtrace.unfinished") == ("never returned" if killed else None)
+    assert attributes(span)["urtrace.range"] == "waiting"
+    assert ids_of(sink.spans) == ids_of(exported(trace).spans)
+
+
+def test_a_receiver_that_never_answers_does_not_hold_the_program_up(scenario, tmp_path):
+    released = threading.Event()
+    with (
+        http_sink(lambda *_: released.wait() and None) as sink,
+        paced(
+            scenario, tmp_path / "t", URTRACE_OTLP=sink.url, OTEL_EXPORTER_OTLP_TIMEOUT=0
+        ) as process,
+    ):
+        wait_until(lambda: sink.attempts)
+        for _ in range(5):
+            burst(process)
+        assert not sink.spans
+        released.set()
+    assert calls_in(sink) == 10 * BURST
+
+
+def test_a_dead_receiver_costs_neither_the_status_nor_the_trace(scenario, tmp_path):
+    with closed_port() as port:
+        flags = "--no-summary", "-o", tmp_path / "t", "--otlp", f"http://127.0.0.1:{port}"
+        env = runtimes.pocl().env | NO_PROXY
+        done = urtrace("run", *flags, "--", scenario, "fail", env=env, check=False)
+    assert done.returncode == 7
+    assert f"spans: 0 sent, 0 rejected, {len(exported(tmp_path / 't').spans)} unsent" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [["--otlp", "nowhere"], ["--otlp-ratio", "2"], ["--otlp-min-duration", "5"]]
+)
+def test_a_bad_setting_is_refused_before_the_program_starts(flags, tmp_path):
+    done = urtrace(
+        "run", "-o", tmp_path / "t", *flags, "--", "touch", tmp_path / "ran", check=False
+    )
+    assert (done.returncode, done.stderr.count("\n"), list(tmp_path.iterdir())) == (2, 1, [])
+
+
+@pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
+def test_rotel_killed_and_restarted_midway(scenario, tmp_path, protocol):
+    trace = tmp_path / "trace"
+    with http_sink() as sink, contextlib.ExitStack() as running:
+        with rotel(sink, kill=True) as urls:
+            env = {"URTRACE_OTLP": urls[protocol], "OTEL_EXPORTER_OTLP_PROTOCOL": protocol}
+            process = running.enter_context(paced(scenario, trace, **env))
+            burst(process)
+            # What rotel has acknowledged and not passed on dies with it, so wait for all of it.
+            wait_until(lambda: len(named(sink.spans, "spin")) == 2 and calls_in(sink) == 2 * BURST)
+        burst(process)
+        assert any("waiting for" in line for line in process.stderr)
+        with rotel(sink, [int(url.rpartition(":")[2]) for url in urls.values()]):
+            burst(process)
+            running.close()
+            expected = ids_of(exported(trace).spans)
+            wait_until(lambda: len(sink.spans) >= len(expected))
+    assert f"spans: {len(expected)} sent, 0 rejected, 0 unsent" in process.said
+    assert ids_of(sink.spans) == expected
+
+
+@pytest.mark.parametrize("how", ["gave up", "killed", "read-only"])
+def test_an_interrupted_export_resumes_where_it_stopped(spun, tmp_path, monkeypatch, how):
+    trace = shutil.copytree(spun, tmp_path / "trace")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    if how == "read-only":
+        (trace / "exports").touch()  # which stops even root
+    with http_sink(lambda number, _: (503, {}, b"") if number > 1 else None) as sink:
+        with start_export(
+            trace, sink.url, "--retry-for", "60" if how == "killed" else "0"
+        ) as first:
+            if how == "killed":
+                wait_until(lambda: len(sink.attempts) > 1)
+                assert "another urtrace" in export(trace, sink.url, check=False).stderr
+                first.kill()
+            assert first.wait() == (-signal.SIGKILL if how == "killed" else 1)
+        assert (tmp_path / "state").exists() == (how == "read-only")
+        before, expected = len(sink.spans), ids_of(exported(trace).spans)
+        assert 0 < before < len(expected), "another endpoint gets everything"
+        sink.answer = lambda *_: None
+        assert f"0 unsent, {before} sent before" in export(trace, sink.url).stderr
+        assert ids_of(sink.spans) == expected
+        export(trace, sink.url)
+        assert len(sink.spans) == 2 * len(expected), "a finished export leaves nothing behind"
+
+
+def test_what_a_live_export_left_unsent_goes_later(scenario, tmp_path):
+    trace = tmp_path / "trace"
+    with http_sink() as sink:
+        with paced(scenario, trace, URTRACE_OTLP=sink.url, URTRACE_OTLP_RETRY_FOR=0) as process:
+            burst(process)
+            wait_until(lambda: calls_in(sink) == 2 * BURST)
+            sink.answer = lambda *_: (503, {}, b"")
+            burst(process)
+        assert "will send the rest" in process.said
+        sink.answer = lambda *_: None
+        export(trace, sink.url)
+    later = exported(trace)
+    assert (ids_of(sink.spans), len(sink.logs)) == (ids_of(later.spans), len(later.logs))
+
+
+def test_spans_do_not_wait_for_a_dead_receiver_of_metrics(scenario, tmp_path):
+    with http_sink() as sink, closed_port() as port:
+        env = {
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{sink.url}/v1/traces",
+            "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT": f"http://127.0.0.1:{port}/v1/metrics",
+            "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": f"{sink.url}/v1/logs",
+        }
+        with paced(scenario, tmp_path / "t", URTRACE_OTLP=1, **env) as process:
+            for count in 1, 2:
+                burst(process)
+                wait_until(lambda count=count: calls_in(sink) == 2 * BURST * count)
+    assert "metric points: 0 sent" in process.said

@@ -1,0 +1,97 @@
+"""The metrics of a trace. They count every call, whether or not it becomes a span."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from opentelemetry.proto.metrics.v1.metrics_pb2 import Metric
+
+from urtrace.analysis.memory import Memory
+from urtrace.analysis.scan import Scan
+from urtrace.export.columns import coded, numbers, present
+from urtrace.export.otlp.command_spans import DeviceBatch
+from urtrace.export.otlp.instruments import Durations, Labels, Level, Sum
+from urtrace.export.otlp.spans import Mapped
+
+_FUNCTION = "urtrace.api", "code.function.name"
+_LONGEST_NAME = 200  # back ends refuse long labels, and templates make long names
+
+
+class Metrics:
+    """Takes a trace a batch at a time, in order."""
+
+    def __init__(self) -> None:
+        self._memory = Memory()
+        self._calls = Durations("urtrace.call.duration", "s", "Time inside a call", *_FUNCTION)
+        self._errors = Sum(
+            "urtrace.call.errors", "{call}", "Failed calls", *_FUNCTION, "error.type"
+        )
+        self._kernels = Durations(
+            "urtrace.kernel.duration", "s", "Time of a kernel on its device", "urtrace.kernel.name"
+        )
+        self._moved = Sum(
+            "urtrace.transfer.size", "By", "Bytes copied, filled, mapped or migrated",
+            "urtrace.command.kind", "urtrace.command.direction",
+        )  # fmt: skip
+        self._live = Level(
+            "urtrace.memory.usage", "By", "Bytes allocated and not yet freed",
+            "urtrace.device", "urtrace.memory.kind",
+        )  # fmt: skip
+        self._losses = Sum("urtrace.losses", "{loss}", "What the trace lacks", "urtrace.loss.cause")
+
+    def add(self, mapped: Mapped, scan: Scan) -> None:
+        batch, frame = mapped.batch, mapped.batch.frame
+        rows = np.flatnonzero(frame.returned & ~frame.hidden)
+        self._calls.add(
+            frame.process[rows],
+            frame.signature[rows],
+            lambda number: (frame.signatures[number].api, frame.signatures[number].name),
+            (frame.duration[rows], frame.end[rows]),
+            (rows, mapped.ids, mapped.kept),
+        )
+        if frame.failed.any():
+            failed = batch.calls.filter(batch.calls["failed"])
+            _sum(self._errors, failed, ("api", "function", "result"), ("id", "count"))
+        if len(mapped.device.table):
+            self._add_commands(mapped.device)
+        self._memory.add(scan)
+        peaks = self._memory.peaks()
+        self._live.replace(Counter({(p.process, (p.device, p.kind)): p.final_bytes for p in peaks}))
+        # They are of the whole trace, so only its first process has them.
+        self._losses.replace(Counter({(0, (cause,)): n for cause, n in batch.losses.items()}))
+
+    def collect(self, process: int, start: int, now: int) -> Iterator[tuple[Metric, int]]:
+        """Each metric that has points, and how many."""
+        every = self._calls, self._errors, self._kernels, self._moved, self._live, self._losses
+        for instrument in every:
+            metric, points = instrument.collect(process, start, now)
+            if points:
+                yield metric, points
+
+    def _add_commands(self, device: DeviceBatch) -> None:
+        table, names = device.table, coded(device.table["name"])
+        is_kernel = numbers(pc.equal(table["kind"].cast(pa.string()), "kernel"))
+        rows = np.flatnonzero(is_kernel & present(table["start_ns"]))
+        start, end = numbers(table["start_ns"])[rows], numbers(table["end_ns"])[rows]
+        self._kernels.add(
+            numbers(table["process"])[rows],
+            names.codes[rows],
+            lambda code: (names.values[code].as_py()[:_LONGEST_NAME],),
+            (end - start, end),
+            (rows, device.ids, device.kept),
+        )
+        moved = table.select(["process", "kind", "direction", "bytes"])
+        _sum(
+            self._moved,
+            moved.filter(moved["bytes"].is_valid()),
+            ("kind", "direction"),
+            ("bytes", "sum"),
+        )
+
+
+def _sum(instrument: Sum, table: pa.Table, keys: tuple[str, ...], how: tuple[str, str]) -> None:
+    for row in table.group_by(["process", *keys], use_threads=False).aggregate([how]).to_pylist():
+        labels: Labels = tuple(row[key] for key in keys)
+        instrument.add(row["process"], labels, row["_".join(how)])
