@@ -44,6 +44,7 @@ static void set_up_device(struct platform *platform, unsigned index) {
   by_ordinal[device_count++] = object;
   device->memory_size = (u64)property_number(object, P_GLOBAL_MEM_SIZE);
   device->largest_allocation = (u64)property_number(object, P_MAX_MEM_ALLOC_SIZE);
+  device->largest_group = (u64)property_number(object, P_MAX_WORK_GROUP_SIZE);
   device->clock_offset = (u64)property_number(object, P_CLOCK_OFFSET_NS);
   device->clock_rate = 1 + property_number(object, P_CLOCK_DRIFT_PPM) / 1e6;
   device->latency_ns = (u64)property_number(object, P_LATENCY_NS);

@@ -6,7 +6,7 @@
 struct device {
   struct object *object;
   unsigned index, ordinal;
-  u64 memory_used, memory_size, largest_allocation;
+  u64 memory_used, memory_size, largest_allocation, largest_group;
   u64 busy_until, busy_for_default_until;
   u64 clock_offset, latency_ns, kernel_ns;
   double clock_rate, item_ns, byte_ns;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "mock/device.h"
+
 static bool describe_transfer(struct call *call, const struct work *request,
                               struct command *command) {
   struct transfer *transfer = &command->transfer;
@@ -27,16 +29,27 @@ static bool describe_transfer(struct call *call, const struct work *request,
   return (fits && !(transfer->width % command->payload_size)) || fail(call, BAD_VALUE);
 }
 
+static u64 product(const u64 *factors, u64 count, u64 otherwise) {
+  u64 total = factors ? 1 : otherwise;
+  for (u64 i = 0; factors && i < count; i++)
+    if (__builtin_mul_overflow(total, factors[i], &total)) return UINT64_MAX;
+  return total;
+}
+
+static bool describe_launch(struct call *call, const struct work *request,
+                            struct command *command) {
+  if ((request->sizes || request->group_sizes) && request->dimensions - 1 > 2)
+    return fail(call, BAD_VALUE);
+  command->items = product(request->sizes, request->dimensions, request->items);
+  u64 group = product(request->group_sizes, request->dimensions, request->group_items);
+  return group <= call->device->as_device->largest_group || fail(call, BAD_GROUP_SIZE);
+}
+
 static bool describe(struct call *call, const struct work *request, struct command *command) {
   command->action = request->action;
   command->leads_all = request->is_barrier;
   command->follows_all = request->action == MARK && !request->wait_count;
-  command->items = request->items;
-  if (request->sizes) {
-    if (request->dimensions - 1 > 2) return fail(call, BAD_VALUE);
-    command->items = 1;
-    for (u64 i = 0; i < request->dimensions; i++) command->items *= request->sizes[i];
-  }
+  if (request->action == KERNEL && !describe_launch(call, request, command)) return false;
   if (request->callback.function) {
     command->task = (struct notice){
         .callback = request->callback, .handle = request->queue, .count = request->pointer_count};

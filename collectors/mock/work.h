@@ -19,8 +19,8 @@ struct work {
   u64 pattern_size, value; /* with no pattern, the value's low bytes */
   u64 *mapped, *mapped_row_pitch, *mapped_slice_pitch;
 
-  const u64 *sizes;
-  u64 dimensions, items;
+  const u64 *sizes, *group_sizes; /* or else their products: */
+  u64 dimensions, items, group_items;
 
   struct callback callback;
   const u64 *pointers;

@@ -31,8 +31,9 @@ def test_launches_memory_graphs_callbacks_and_threads(tmp_path):
     name, units, depth, milliseconds = done.stdout.split("|")
     assert (name, units, depth) == ("second", "7", "3")
     assert float(milliseconds) >= 1.005  # of the simulated clock: 1000 work-items
-    launch = urtrace.open(tmp_path / "t").args("hipLaunchKernel")
-    assert [name.split("(")[0] for name in launch.kernel_name] == ["scale"]
+    (launch,) = urtrace.open(tmp_path / "t").commands.query("kind == 'kernel'").itertuples()
+    assert launch.name.startswith("scale")
+    assert launch.end_ns - launch.start_ns >= 1_000_000
 
 
 def test_a_profiler_gets_the_tables_and_exports_go_through_them(tmp_path):

@@ -27,6 +27,8 @@ def test_one_adapter_and_two(release, tmp_path):
     ]
     trace = urtrace.open(tmp_path / "two")
     assert list(trace.calls.query("api == 'ur'").function).count("urQueueCreate") == 2
+    kernels = trace.commands.query("kind == 'kernel'")
+    assert list(kernels.end_ns - kernels.start_ns) == pytest.approx([5000, 64000], rel=0.01)
     assert bool(len(trace.translations)) == (release < "2025.3")  # when loaders wrapped handles
 
 

@@ -110,6 +110,8 @@ int main() {
   OK(hipStreamCreate(&stream)), OK(hipMalloc((void **)&device, 64));
   printf("%s|%d|%d|%f\n", properties.name, properties.multiProcessorCount,
          properties.maxThreadsDim[2], timed_launch(stream, (float *)device));
+  scale<<<1, dim3(64, 32)>>>(NULL, 0);
+  EXPECT(hipGetLastError() == hipErrorInvalidConfiguration);
   memory(device), graph(stream, device), callback_holds_its_stream(stream, device);
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; i++) threads.emplace_back(busy_thread, i);

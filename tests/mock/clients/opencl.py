@@ -72,6 +72,7 @@ report["errors"] = [
     error_of(lambda: cl.enqueue_copy(queue, target, source, byte_count=200, dst_offset=100)),
     error_of(lambda: cl.Kernel(program, "missing")),
     error_of(lambda: cl.Buffer(context, flags.READ_WRITE, 1 << 50)),
+    error_of(lambda: cl.Kernel(program, "bare")(queue, (1024, 1024), (1024, 1024))),
     error_of(lambda: untimed.profile.end),
     error_of(lambda: gate.set_status(cl.command_execution_status.COMPLETE)),
 ]
