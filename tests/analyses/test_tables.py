@@ -6,6 +6,7 @@ import pytest
 
 import urtrace
 from tests.analyses.work import MIB, record
+from tests.coverage import hip
 from tests.findings import scenes
 from tests.support import run
 from tests.support import urtrace as command
@@ -58,6 +59,15 @@ def test_each_launch_has_the_arguments_in_force(work):
     assert list(by_index[1]["name"]) == ["allocation#1"] * 6
     assert list(by_index[1]["offset"]) == [0, 0, 256, 256, 512, 512]
     assert list(by_index[2]["value"]) == [(200_000).to_bytes(4, "little")] * 6
+
+
+def test_a_hip_launch_has_its_arguments(tmp_path):
+    program = hip.compile_kernels(*hip.TARGETS, hip.fake_runtime())
+    run([program], tmp_path, env={"URTRACE_NO_DEVICE_TIMING": 1})
+    saxpy, many, _ = (rows for _, rows in urtrace.open(tmp_path).launch_arguments().groupby("call"))
+    assert list(saxpy["size"]) == [4, 8, 1, 16]
+    assert (saxpy["name"][1], saxpy["offset"][1], saxpy["value"][2]) == ("allocation#1", 0, b"\xff")
+    assert list(many["value"]) == [number.to_bytes(2, "little") for number in range(20)]
 
 
 def test_pointers_have_their_allocation_and_offset(work):

@@ -39,6 +39,9 @@ def test_heat_waits_on_every_step_and_churns(tmp_path, runtime):
     assert set(waits["cases"]) == {50}
     assert "heat.py:12" in set(waits["site"])
     assert "heat.py:11" in set(found.query("rule == 'allocation-churn'")["site"])
+    arguments = trace.launch_arguments()
+    assert set(arguments["call"]) == set(trace.commands.query("kind == 'kernel'")["call"])
+    assert arguments["name"].str.startswith("allocation#").any()
     small = check(trace.source, batch_size=1).findings
     assert summary(small) == summary(found.itertuples())
 
