@@ -29,6 +29,7 @@ from urtrace.read.frame import Frame
 
 # A runtime has one of each of these, however it is asked for them.
 ENUMERATED_KINDS = ("adapter", "platform", "device")
+REMEMBERED_DEAD = 1 << 15  # events and memory whose use after release can still be told
 
 HANDLE = np.dtype(
     [
@@ -128,10 +129,16 @@ class Lifetimes:
         return handles, found
 
     def retire(self, handles: Handles, horizon: int, pinned: Array) -> Array:
-        """Gives up the handles whose addresses now mean others, except the ids in `pinned`."""
+        """Gives up the handles whose addresses now mean others or are long dead, unless pinned."""
         table = handles.table
-        gone = handles.timeline.superseded(horizon) & ~np.isin(table["id"], pinned)
+        free = ~np.isin(table["id"], pinned)
+        gone = handles.timeline.superseded(horizon) & free
         table["references"][gone] = 0  # its address was reused, so it was freed by some means
+        # An address that is never given out again would be carried to the end of the trace.
+        numerous = self._types.of_kinds("event", "allocation", "buffer")[table["type"]]
+        dead = np.flatnonzero((table["death"] < horizon) & numerous & free & ~gone)
+        if (excess := len(dead) - REMEMBERED_DEAD) > 0:
+            gone[dead[np.argpartition(table["death"][dead], excess - 1)[:excess]]] = True
         gone |= horizon == NEVER
         self._carried = take(table, np.flatnonzero(~gone))
         return take(table, np.flatnonzero(gone))

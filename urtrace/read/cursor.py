@@ -50,10 +50,13 @@ class Cursor:
         """`which` is ascending."""
         if len(which) == len(self):
             return self
-        return replace(self, at=self.at[which], row=self.row[which], owner=self.owner[which])
+        return self._moved(self.at[which], self.row[which], self.owner[which])
 
     def shift(self, offset: int) -> "Cursor":
-        return replace(self, at=self.at + offset) if offset else self
+        return self._moved(self.at + offset, self.row, self.owner) if offset else self
+
+    def _moved(self, at: Array, row: Array, owner: Array) -> "Cursor":
+        return Cursor(self.heap, self.spec, self.budget, at, row, self.siblings, owner, self.depth)
 
     def repeat(self, counts: Array, step: int) -> "Cursor":
         if (counts == 1).all():

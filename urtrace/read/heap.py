@@ -14,8 +14,10 @@ class Heap:
     def read(self, at: Array, dtype: str) -> Array:
         """The unaligned value at each position."""
         everywhere: Array = np.ndarray(self.size + 1, f"V{dtype[1:]}", self._data, strides=1)
-        inside = at if at.max(initial=0) <= self.size else np.minimum(at, self.size)
-        return everywhere[inside].view(f"<{dtype}")
+        try:
+            return everywhere[at].view(f"<{dtype}")
+        except IndexError:
+            return everywhere[np.minimum(at, self.size)].view(f"<{dtype}")
 
     def integers(self, at: Array, size: int, signed: bool = False) -> Array:
         values = self.read(at, f"{'i' if signed else 'u'}{size}")
