@@ -2,12 +2,13 @@
 
 import argparse
 
-from urtrace.cli import otlp
+from urtrace.cli import export_files, otlp
+from urtrace.errors import UrtraceError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE")
-    parser.add_argument("--to", required=True, choices=["otlp"])
+    parser.add_argument("--to", required=True, choices=["otlp", *export_files.FORMATS])
     parser.add_argument("--endpoint", metavar="URL", help="[OTEL_EXPORTER_OTLP_ENDPOINT]")
     parser.add_argument(
         "--follow", action="store_true", help="keep sending until every process has ended"
@@ -16,10 +17,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--from-start", action="store_true", help="do not resume an interrupted export"
     )
     otlp.add_options(parser)
+    export_files.configure(parser)
 
 
 def run(options: argparse.Namespace) -> int:
-    return _to_otlp(options)
+    if options.to == "otlp":
+        export_files.refuse_options(options)
+        return _to_otlp(options)
+    for name in "endpoint", "follow", "from_start":
+        if getattr(options, name):
+            raise UrtraceError(f"--{name.replace('_', '-')} is for --to otlp")
+    return export_files.run(options)
 
 
 def _to_otlp(options: argparse.Namespace) -> int:
