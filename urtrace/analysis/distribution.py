@@ -54,5 +54,5 @@ def _bucket(durations: Array) -> Array:
 
 
 def _middle(buckets: Array) -> Array:
-    bits = (buckets + _FIRST_BUCKET) << _DROPPED_BITS | 1 << _DROPPED_BITS - 1
+    bits: Array = (buckets + _FIRST_BUCKET) << _DROPPED_BITS | 1 << _DROPPED_BITS - 1
     return bits.astype(np.int32).view(np.float32)
