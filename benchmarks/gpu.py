@@ -54,7 +54,13 @@ def _clpeak(drivers, rounds, *tests):
         before, after = ([results[name] for results in runs] for runs in (without, traced))
         old, new = statistics.median(before), statistics.median(after)
         figures = f"bare {old:g}, urtrace {new:g}, range {100 * np.ptp(before) / old:.1f}%"
-        report(name.removeprefix("Transfer ").replace("enqueue", ""), figures, abs(100 * (new / old - 1)), " %", at_most=2)
+        report(
+            name.removeprefix("Transfer ").replace("enqueue", ""),
+            figures,
+            abs(100 * (new / old - 1)),
+            " %",
+            at_most=2,
+        )
 
 
 def _results(output):

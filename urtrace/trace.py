@@ -17,6 +17,7 @@ from urtrace.analysis import pandas_tables, ranges, sites
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import SIZE, Batch, batches
 from urtrace.analysis.calls import Column
+from urtrace.analysis.command_calls import LISTS
 from urtrace.analysis.commands import NULLABLE, command_table
 from urtrace.analysis.frames import Analyses
 from urtrace.analysis.handles import object_tables
@@ -103,7 +104,11 @@ class Trace(Analyses):
     @cached_property
     def commands(self) -> pd.DataFrame:
         """One row for each piece of device work, with its times on the host's clock."""
-        return to_frame(self._command_table, NULLABLE)
+        table = self._command_table
+        frame = to_frame(table.drop_columns(LISTS), NULLABLE)
+        # Left in Arrow: a Python list for each row would take longer than all the reading.
+        lists = {name: pd.arrays.ArrowExtensionArray(table[name]) for name in LISTS}
+        return frame.assign(**lists)[table.column_names]
 
     @cached_property
     def handles(self) -> pd.DataFrame:

@@ -30,8 +30,8 @@ def assert_all_timed(trace, count=None):
         if not (calls["function"] == function).any():
             continue
         finishes = trace.args(function)
-        for queue, ids in finishes.groupby(finishes.columns[1], observed=True)["id"]:
-            ids = ids.to_numpy()
+        for queue, group in finishes.groupby(finishes.columns[1], observed=True)["id"]:
+            ids = group.to_numpy()
             own = np.flatnonzero(commands["queue_name"] == queue)
             after = np.searchsorted(called[ids], returned[call[own]])
             waited = after < len(ids)

@@ -58,7 +58,7 @@ def align(stamps: Stamps) -> tuple[Array, Array, Array]:
 
 def _fit(stamps: Stamps) -> list[Array]:
     """The offset at each command's three times."""
-    origin, base = stamps.start[0], stamps.called[0] - stamps.start[0]
+    origin, base = stamps.start[0], np.subtract(stamps.called[0], stamps.start[0])
     known = stamps if stamps.queued.all() else stamps.take(np.flatnonzero(stamps.queued))
 
     def bounds(device: Array, host: Array, tightest: np.ufunc) -> _Bounds:
