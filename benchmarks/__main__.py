@@ -9,12 +9,14 @@ from pathlib import Path
 from benchmarks.analysing import analysing
 from benchmarks.device import device
 from benchmarks.endurance import endurance
+from benchmarks.faults import faults
 from benchmarks.gpu import gpu
 from benchmarks.lttng import session_daemon
 from benchmarks.reading import reading
 from benchmarks.recording import calls, filters, space, threads
 from benchmarks.sites import sites
 from benchmarks.startup import startup
+from benchmarks.viewer import viewer
 
 PARTS = {
     part.__name__: part
@@ -22,6 +24,8 @@ PARTS = {
 }
 PARTS |= {"device": device, "gpu": gpu}
 PARTS["sites"] = sites
+PARTS["viewer"] = viewer
+PARTS["faults"] = faults
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")

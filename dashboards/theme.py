@@ -1,6 +1,7 @@
 """Colours, and the frame that every figure shares."""
 
 import html
+import re
 import zlib
 from typing import Any, NamedTuple
 
@@ -40,6 +41,12 @@ THEMES = {"light": LIGHT, "dark": DARK}
 def shorten(text: str, most: int) -> str:
     text = printable(text[: most + 1])
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def brief(name: str) -> str:
+    """A kernel's name without its namespaces and SYCL's wrapper, in which all look alike."""
+    name = re.sub(r"(?<!\w)(?:\w++::|\(anonymous namespace\)::)++", "", name[:2000])
+    return re.sub(r"^(?:__pf_kernel_wrapper|RoundedRangeKernel)<(.*?) ?>$", r"\1", name)
 
 
 def label(text: str, most: int = 120) -> str:

@@ -49,7 +49,7 @@ class Scale(NamedTuple):
 
     @classmethod
     def of(cls, start: int, end: int) -> "Scale":
-        round_to = 10 ** math.ceil(math.log10(max(1, end - start)))
+        round_to = 10 ** math.floor(math.log10(max(1, end - start)))
         offset = start - start % round_to if start > 20 * (end - start) else 0
         return cls(offset, *unit_for((end - start) / 2))
 

@@ -24,6 +24,7 @@ class View(msgspec.Struct):
     since: Time | None = None  # the selected interval
     until: Time | None = None
     call: Annotated[int, msgspec.Meta(ge=0, le=1 << 58)] | None = None
+    lane: Annotated[int, msgspec.Meta(ge=0, le=1 << 32)] | None = None  # the first that is shown
     search: Text = ""
     thread: Text = ""
     least: Text = ""
@@ -31,6 +32,7 @@ class View(msgspec.Struct):
     handle: Text = ""
     kernel: Text = ""
     failed: bool = False
+    every: bool = False  # finding
     held: bool = False
     sort: Text = ""
     descending: bool = False

@@ -40,7 +40,7 @@ def durations(nanoseconds: Array, theme: Theme = LIGHT) -> go.Figure:
         "ticktext": [units.duration(tick).replace(".0", "") for tick in ticks],
     }
     yaxis = {"title": "share", "tickformat": ".0%"}
-    return figure(theme, [bars], 220, xaxis=xaxis, yaxis=yaxis, bargap=0.1)
+    return figure(theme, [bars], 260, xaxis=xaxis, yaxis=yaxis, bargap=0.1)
 
 
 def transfers(commands: pa.Table, theme: Theme = LIGHT) -> go.Figure:
@@ -76,12 +76,12 @@ def transfers(commands: pa.Table, theme: Theme = LIGHT) -> go.Figure:
         )
     xaxis = _sizes(size[timed], "size", "")
     yaxis = _sizes(size[timed] / time[timed] * 1e9, "bandwidth", "/s")
-    return figure(theme, data, 380, xaxis=xaxis, yaxis=yaxis, showlegend=True)
+    return figure(theme, data, 340, xaxis=xaxis, yaxis=yaxis, showlegend=True)
 
 
 def _sizes(values: Array, title: str, suffix: str) -> Json:
     low, high = int(np.floor(np.log2(values.min()))) - 1, int(np.log2(values.max())) + 2
-    ticks = [2.0**power for power in range(max(low, 0), high + 1, (high - low) // 9 + 1)]
+    ticks = [2.0**power for power in range(max(low + 1, 0), high + 1, (high - low) // 9 + 1)]
     return {
         "type": "log",
         "title": title,

@@ -8,12 +8,13 @@ import plotly.graph_objects as go
 
 from urtrace.dashboards import units
 from urtrace.dashboards.figures.over_time import steps
-from urtrace.dashboards.index.scene import CURVE, GAP, HEADING, ROW, Layer, Scene
+from urtrace.dashboards.index.lanes import Lane
+from urtrace.dashboards.index.scene import HEIGHTS, PADDING, Layer, Scene
 from urtrace.dashboards.index.spans import RUNNING, Row
-from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, fill_of, label
+from urtrace.dashboards.theme import LIGHT, Json, Theme, brief, empty, figure, fill_of, label
 from urtrace.read.arrays import Array, split_by
 
-MARGIN = {"l": 76, "r": 14, "t": 46, "b": 4}
+MARGIN = {"l": 208, "r": 14, "t": 42, "b": 4}
 LETTER = 6.5  # pixels
 MOST_LABELS = 250
 INK = "#11161f"
@@ -39,23 +40,27 @@ def timeline(
     if not scene.lanes:
         return empty(theme, "No calls were recorded.")
     canvas = _Canvas(scene, theme)
-    data = [*canvas.headings(), *canvas.curves()]
+    data = list(canvas.curves())
     for name, layer in scene.layers.items():
         if len(layer.top):
             data += [*canvas.blocks(layer), canvas.labels(layer), *canvas.failures(layer)]
             data += [canvas.hovers(name, layer)] if hover else []
     data += canvas.outlines(chosen)
-    ticks = [(scene.tops.get(row[:2]), row[2]) for lane in scene.lanes for row in lane.rows]
-    ticks = [(top, name) for top, name in ticks if top is not None]
+    ticks = [
+        (scene.tops[layer, row] + HEIGHTS[layer] / 2, name)
+        for lane in scene.lanes
+        for layer, row, name in lane.rows
+        if (layer, row) in scene.tops
+    ]
     ticks += [
-        (lane.top + HEADING, units.size(int(lane.curve.peak.max())))
+        (lane.top + 12, units.size(int(lane.curve.peak.max())))
         for lane in scene.lanes
         if lane.curve
     ]
     xaxis = {"side": "top", "automargin": False, "ticks": "outside", "tickcolor": theme.grid}
     yaxis = {
         "range": [scene.height, 0],
-        "tickvals": [(top or 0) + ROW / 2 - 1 for top, _ in ticks],
+        "tickvals": [middle for middle, _ in ticks],
         "ticktext": [label(name, 11) + " " for _, name in ticks],
         "showgrid": False,
         "fixedrange": True,
@@ -63,13 +68,39 @@ def timeline(
     }
     return figure(
         theme,
-        data,
+        data or [_shape(np.empty(0), np.empty(0))],
         scene.height + MARGIN["t"] + MARGIN["b"],
         xaxis=canvas.scale.axis(scene.start, scene.end) | xaxis,
         yaxis=yaxis,
         margin=MARGIN,
         hovermode="closest",
+        annotations=[_heading(lane, theme) for lane in scene.lanes],
+        shapes=[_bands(scene, theme)],
     )
+
+
+def _heading(lane: Lane, theme: Theme) -> Json:
+    detail = f'<span style="color:{theme.faint};font-size:10.5px">{label(lane.detail, 24)}</span>'
+    return {
+        "text": f"<b>{label(lane.title, 18)}</b><br>{detail}",
+        "align": "left",
+        "showarrow": False,
+        "xref": "paper",
+        "x": 0,
+        "xanchor": "left",
+        "xshift": 14 - MARGIN["l"],
+        "y": lane.top + PADDING,
+        "yanchor": "top",
+    }
+
+
+def _bands(scene: Scene, theme: Theme) -> Json:
+    """Shades every other lane, with its heading."""
+    edges = [(lane.top, lane.top + lane.height) for lane in scene.lanes[::2]]
+    shares = 1 - np.array(edges) / scene.height
+    path = "".join(f"M-3,{top:.5f}H2V{bottom:.5f}H-3Z" for top, bottom in shares)
+    style = {"fillcolor": theme.faint, "opacity": 0.07, "line": {"width": 0}, "layer": "below"}
+    return {"type": "path", "path": path, "xref": "paper", "yref": "paper", **style}
 
 
 def extents(scene: Scene, layer: Layer) -> tuple[Array, Array]:
@@ -89,24 +120,13 @@ class _Canvas:
         self.scene, self.theme = scene, theme
         self.scale = units.Scale.of(scene.start, scene.end)
 
-    def headings(self) -> list[Json]:
-        lanes, width = self.scene.lanes, self.scene.width
-        top = np.array([lane.top for lane in lanes], float)
-        left, right = np.full(len(top), -4.0 * width), np.full(len(top), 5.0 * width)
-        titles = [f"<b>{label(lane.section)}</b>  {label(lane.name)}" for lane in lanes]
-        return [
-            self._rectangles(left, right, top, top + HEADING, self.theme.band),
-            self._texts(np.full(len(top), 6.0), top + HEADING / 2, titles, self.theme.text)
-            | {"meta": "headings"},
-        ]
-
     def curves(self) -> Iterator[Json]:
         for lane in self.scene.lanes:
             if lane.curve:
                 time, live = steps(lane.curve, self.scene.end)
                 x = self._x(self._pixels(np.concatenate([time[:1], time, time[-1:]])))
                 share = np.pad(live, 1) / max(1, live.max())
-                y = lane.top + HEADING + GAP / 2 + CURVE * (1 - share)
+                y = lane.top + PADDING + (lane.height - 2 * PADDING) * (1 - share)
                 colour = self.theme.series[0]
                 line = {"shape": "hv", "width": 1, "color": colour}
                 yield _shape(x, y, mode="lines", line=line, fill="toself", fillcolor=colour + "44")
@@ -129,14 +149,14 @@ class _Canvas:
     def labels(self, layer: Layer) -> Json:
         left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
         room = ((right - left - 8) / LETTER).astype(int)
-        room[(layer.blocks.spans > 1) | (layer.height < ROW / 2 - 1)] = 0
+        room[(layer.blocks.spans > 1) | (layer.height < 11)] = 0
         at = np.argsort(-room, kind="stable")[:MOST_LABELS]
         at = at[room[at] >= 4]
         texts = []
         for kind, duration, letters in zip(
             layer.blocks.kind[at], layer.blocks.busy[at], room[at], strict=True
         ):
-            name = layer.kinds[kind].name
+            name = brief(layer.kinds[kind].name)
             note = "not ended" if duration == RUNNING else units.duration(duration)
             fits = len(name) + len(note) + 3 <= letters
             texts.append(f"{label(name, letters)} · {note}" if fits else label(name, letters))
@@ -157,7 +177,7 @@ class _Canvas:
         for kind, count, time in zip(blocks.kind, blocks.spans, blocks.longest, strict=True):
             note = "not ended" if time == RUNNING else units.duration(time)
             among = f", the longest of {count:,} {noun}" if count > 1 else ""
-            texts.append(f"{label(layer.kinds[kind].name, 80)}<br>{note}{among}")
+            texts.append(f"{label(brief(layer.kinds[kind].name), 80)}<br>{note}{among}")
         x, y = self._x((left + right) / 2), layer.top + layer.height / 2
         return _shape(x, y, mode="lines", line={"width": 0}, hovertext=texts, hoverinfo="text")
 
@@ -165,17 +185,24 @@ class _Canvas:
         ends, limit = [], 50 * self.scene.width
         for layer, row, *times in chosen:
             if (top := self.scene.tops.get((layer, row))) is not None:
+                bottom, drawn = top + HEIGHTS[layer], self.scene.layers[layer]
+                own = (drawn.blocks.start == times[0]) & (drawn.top >= top) & (drawn.top < bottom)
+                for at in np.flatnonzero(own)[:1]:  # its strip, where commands overlap
+                    top, bottom = drawn.top[at], drawn.top[at] + drawn.height[at] + 1
                 left, right = np.clip(self._pixels(np.array(times)), -limit, limit)
                 x = self._x(np.array([left - 1, right + 1])[[0, 1, 1, 0, 0]])
-                y = np.array([top - 1, top + ROW - 1])[[0, 0, 1, 1, 0]]
+                y = np.array([top - 1, bottom])[[0, 0, 1, 1, 0]]
                 yield _shape(x, y, mode="lines", line={"color": self.theme.text, "width": 2})
-                ends.append((left, top))
+                ends.append((left, top, bottom))
             elif not ends:
                 return
-        for left, top in ends[1:]:
+        for left, top, bottom in ends[1:]:
             marker = {"symbol": ["circle", "arrow"], "size": [6, 12], "angleref": "previous"}
             marker |= {"color": self.theme.text, "opacity": 1, "line": {"width": 0}}
-            x, y = self._x(np.array([ends[0][0], left])), np.array([ends[0][1] + ROW - 1, top - 1])
+            x, y = (
+                self._x(np.array([ends[0][0], left])),
+                np.array([ends[0][2], top] if top > ends[0][1] else [ends[0][1], bottom]),
+            )
             line = {"color": self.theme.text, "width": 1.5}
             yield _shape(x, y, mode="lines+markers", marker=marker, line=line, name="arrow")
 

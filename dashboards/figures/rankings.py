@@ -9,7 +9,7 @@ from urtrace.analysis.comparison import Change
 from urtrace.analysis.functions import FunctionTime
 from urtrace.analysis.kernel_times import KernelTime
 from urtrace.dashboards import units
-from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
+from urtrace.dashboards.theme import LIGHT, Json, Theme, brief, empty, figure, label
 
 BARS = 10
 
@@ -80,7 +80,7 @@ def _bars(
         },
         yaxis={
             "tickvals": places,
-            "ticktext": [label(text, 34) + " " for text in names],
+            "ticktext": [label(brief(text), 34) + " " for text in names],
             "tickfont": {"color": theme.text, "size": 12},
             "range": [len(names) - 0.5, -0.5],
             "showgrid": False,

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import Batch, batches
 from urtrace.analysis.findings import Report, check
 from urtrace.analysis.overview import overview
@@ -34,7 +35,6 @@ class Index:
         self.losses: dict[str, int] = {}
         self.report: Report | None = None
         self.stage = CALLS
-        self.version = 0  # goes up whenever there is more to show
         self._expected = sum(chunk.visible for chunk in self.source.chunks.values())
         self._last = max(
             (self.source.start_of(c) + c.span for c in self.source.chunks.values()), default=0
@@ -67,7 +67,7 @@ class Index:
 
     def build(self, findings: bool = True) -> "Index":
         """Reads the trace as it was when it was opened."""
-        for batch in batches(self.source, handles=False):
+        for batch in read_ahead(batches(self.source, handles=False)):
             self._add_calls(batch)
             self._publish(batch, self.calls)
         self._enter(OBJECTS)
@@ -114,8 +114,6 @@ class Index:
                 part.publish()
             self.losses = batch.losses
             self._due = began + 10 * (time.monotonic() - began)
-        self.version += 1
 
     def _enter(self, stage: str) -> None:
         self.stage, self._due = stage, 0.0
-        self.version += 1

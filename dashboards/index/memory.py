@@ -71,7 +71,7 @@ class Memory:
             begin, stop = np.searchsorted(points[0], [max(start, 0), max(end, 0)], "right")
             points = points[:, begin - 1 : stop]
             points[:2, 0] = start, points[2, 0]
-            name = f"{kind} on {device}" if device else kind
+            name = f"{kind} memory on {device}" if device else f"{kind} memory"
             curves.append(Curve(process, name, *_thin(points, start, step)))
         return curves
 

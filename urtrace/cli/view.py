@@ -1,6 +1,7 @@
 """Open a trace, or two side by side, in a browser."""
 
 import argparse
+import os
 from pathlib import Path
 
 
@@ -23,4 +24,4 @@ def run(options: argparse.Namespace) -> int:
 
     paths = [path for path in (options.trace, options.other) if path]
     serve(paths, options.port, browser=not options.no_browser, follow=options.follow)
-    return 0
+    os._exit(0)  # a thread may still be reading, and Arrow aborts if Python ends under it

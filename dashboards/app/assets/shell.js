@@ -14,10 +14,10 @@ urtrace.widgets.Shell = function Shell({ data, setProps }) {
   const state = React.useRef({ serial: 0, waiting: false, stale: false, timer: 0 }).current;
   const [silent, setSilent] = React.useState(false);
   address.use();
+  document.documentElement.dataset.theme = theme();
 
   function ask(polling) {
     if (polling !== true) document.body.setAttribute("aria-busy", "true");
-    document.documentElement.dataset.theme = theme();
     state.stale = state.waiting;
     if (state.waiting) return;
     state.waiting = true;

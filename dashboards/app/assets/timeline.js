@@ -142,6 +142,9 @@ window.urtrace ??= { widgets: {} };
       plot.current.style.setProperty("--moved", moved ? `translateX(${shift}px) scaleX(${stretch})` : "none");
     }, [scene, start, end]);
 
+    const marker = React.useRef();
+    React.useEffect(() => void marker.current?.scrollIntoView({ block: "nearest" }), [scene.chosen]);
+
     function point(event) {
       const box = surface.current.getBoundingClientRect();
       const share = Math.max(0, Math.min(1, (event.clientX - box.left) / box.width));
@@ -227,9 +230,11 @@ window.urtrace ??= { widgets: {} };
         "div",
         { className: "lanes", style: { height } },
         h("div", { ref: plot }),
+        scene.chosen !== null && h("div", { ref: marker, className: "marker", style: { top: margin.t + scene.chosen } }),
         h(
           "div",
           { ref: surface, className: tip ? "surface pointing" : "surface", ...handlers },
+          scene.read !== null && h("div", { className: "unread", style: { left: percent(scene.read) } }, "still being read"),
           until >= since && h("div", { className: "band", style: edges }, h("span", null, duration(until - since))),
         ),
       ),

@@ -27,7 +27,7 @@ window.urtrace ??= { widgets: {} };
   function cell(value) {
     if (Array.isArray(value)) return h("span", { className: "cells" }, ...value.map(apart));
     if (value === null || typeof value !== "object") return value;
-    const props = { className: value.style, title: value.text.length > 48 ? value.text : undefined };
+    const props = { className: value.style, title: value.full ?? (value.text.length > 48 ? value.text : undefined) };
     if (value.bar !== undefined) props.style = { "--share": `${value.bar * 100}%` };
     const swatch = value.fill !== undefined && h("i", { className: "swatch", style: { background: value.fill } });
     return value.to ? anchor(value.to, props, swatch, value.text) : h("span", props, swatch, value.text);
@@ -87,7 +87,7 @@ window.urtrace ??= { widgets: {} };
     return h("table", null, h("thead", null, h("tr", null, ...heads)), h("tbody", null, ...body));
   };
 
-  const set = (parameter, value) => address.go({ [parameter]: value, first: null }, { replace: true });
+  const set = (parameter, value) => address.go({ [parameter]: value, first: null, lane: null }, { replace: true });
 
   widgets.Field = ({ data: { parameter, name, hint, style } }) => {
     const value = address.use()[parameter] ?? "";

@@ -6,10 +6,11 @@ from urtrace.dashboards import index as stages
 from urtrace.dashboards import units
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Cell, Widget, link, note, row, table, text
+from urtrace.dashboards.headlines import around
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.objects import Handle
 from urtrace.dashboards.index.spans import RUNNING, Kind
-from urtrace.dashboards.theme import FILLS, Json, fill_of
+from urtrace.dashboards.theme import FILLS, Json, brief, fill_of
 from urtrace.read.arrays import Array
 
 EFFECTS = ("uses", "creates", "retains", "releases", "destroys", "uses")  # as analysis.mentions
@@ -19,26 +20,14 @@ def at_call(index: Index, call: int | None) -> dict[str, Any]:
     """The view of a call on the timeline, with its work on the device and some room around."""
     if call is None or not 0 <= call < len(index.calls.spans):
         return {}
-    start, duration, kind = index.calls.spans.store.row(call).values()
-    end = index.end if duration == RUNNING else start + duration
-    for command in commands_of(index, call):
-        end = max(end, command["start"] + command["duration"])
-    room = max(end - start, 2000) * (1 if duration == RUNNING else 2)
-    start, end = max(0, start - index.origin - room), min(end + room, index.end) - index.origin
-    thread = index.calls.spans.kinds[kind].row.lane
-    crowded = len(index.calls.spans.rows) > 24
-    place = {"start": start, "end": end, "search": f"thread {thread}" if crowded else None}
+    start, end = around(index, call)
+    place = {"start": start, "end": end, "search": None, "lane": None}
     return {"page": "timeline", "call": call, "since": None, "until": None, **place}
 
 
-def commands_of(index: Index, call: int) -> list[dict[str, Any]]:
-    store = index.device.spans.store
-    return [store.row(at) for at in store.find_all("call", call).tolist()]
-
-
-def named(name: str, **to: Any) -> Json:
+def named(name: str) -> Json:
     """A name beside its colour on the timeline."""
-    return (link(name, **to) if to else text(name)) | {"fill": FILLS[fill_of(name)]}
+    return text(brief(name), fill=FILLS[fill_of(name)], full=text(name)["text"])
 
 
 def handle_link(handle: Handle) -> Json:

@@ -26,6 +26,7 @@ from urtrace.dashboards.app.widgets import (
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.objects import Handle
 from urtrace.dashboards.index.search import CallFilter, search_calls, search_handles
+from urtrace.dashboards.theme import brief
 
 
 def page(session: Session, view: View) -> Page:
@@ -50,7 +51,7 @@ def page(session: Session, view: View) -> Page:
             _state(handle),
             units.size(handle.bytes) if handle.bytes else "",
             _when(index, handle.created_by),
-            [common.place(index, handle.created_by), text(handle.kernel_name)],
+            [common.place(index, handle.created_by), text(brief(handle.kernel_name))],
             handle=handle.name,
             first=None,
             sort=None,

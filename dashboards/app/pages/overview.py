@@ -9,7 +9,7 @@ from dash import html
 
 from urtrace.analysis.amounts import counted
 from urtrace.analysis.finding import Finding
-from urtrace.dashboards import figures, units
+from urtrace.dashboards import figures, headlines, units
 from urtrace.dashboards import index as stages
 from urtrace.dashboards.app.pages import common
 from urtrace.dashboards.app.session import Session
@@ -30,9 +30,10 @@ from urtrace.dashboards.app.widgets import (
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.scene import scene
 from urtrace.dashboards.theme import Json
-from urtrace.export.summary import WHY_EMPTY, filters_of, unknown_libraries
+from urtrace.export.summary import WHY_EMPTY
 
 SHOWN = 20
+FIRST_FINDINGS, MOST_FINDINGS = 3, 100
 
 
 def page(session: Session, view: View) -> Page:
@@ -55,7 +56,7 @@ def page(session: Session, view: View) -> Page:
             ),
             card(
                 "Device utilisation",
-                plot(figures.utilisation(scene(index, width=480, search="device"), theme)),
+                plot(figures.utilisation(scene(index, width=480, search="device queue"), theme)),
             ),
             card("Memory", plot(figures.memory(scene(index, width=480, search="memory"), theme))),
         ]
@@ -63,38 +64,14 @@ def page(session: Session, view: View) -> Page:
     return Page(
         [
             line(text(shlex.join(command), "code"), style="command"),
-            widget("Tiles", tiles=list(_tiles(index))),
+            widget("Tiles", tiles=list(headlines.tiles(index))),
             *_running(index, view),
             *_gaps(index),
-            _findings(index),
+            _findings(index, view),
             html.Div(cards, className="pairs"),
             *_errors(index),
         ]
     )
-
-
-def _tiles(index: Index) -> Iterator[Json]:
-    def tile(name: str, value: str, below: str, style: str = "", **to: Any) -> Json:
-        return {"name": name, "value": value, "below": below, "style": style, "to": to}
-
-    threads = len({row[:2] for row in list(index.calls.spans.rows)})
-    who = f"{counted(threads, 'thread')}, {counted(len(index.source.processes), 'process', 'es')}"
-    yield tile("Duration", units.duration(index.end - index.origin), who, page="timeline")
-    functions = counted(len(index.calls.functions), "function")
-    yield tile("Calls", f"{len(index.calls.spans):,}", functions, page="calls")
-    failed = sum(error.calls for error in index.calls.errors)
-    ways = f"in {counted(len(index.calls.errors), 'way')}" if failed else "no call failed"
-    yield tile("Failed calls", f"{failed:,}", ways, "error" * bool(failed), page="calls", failed=1)
-    uses, kernels, peaks = index.device.utilisation, index.device.kernels, index.memory.peaks
-    busy, span = sum(use.busy_ns for use in uses), sum(use.span_ns for use in uses)
-    below = f"{units.duration(busy)} of {units.duration(span)} in use" if uses else "nothing timed"
-    yield tile("Device busy", f"{busy / max(span, 1):.1%}" if uses else "-", below, page="timeline")
-    launches = f"{sum(kernel.launches for kernel in kernels):,}"
-    yield tile("Launches", launches, counted(len(kernels), "kernel"), page="kernels")
-    peak, kind = (
-        (units.size(peaks[0].peak_bytes), peaks[0].kind) if peaks else ("-", "none allocated")
-    )
-    yield tile("Peak memory", peak, kind, page="handles", sort="bytes", descending=1)
 
 
 def _running(index: Index, view: View) -> Iterator[Any]:
@@ -105,27 +82,29 @@ def _running(index: Index, view: View) -> Iterator[Any]:
 
 
 def _gaps(index: Index) -> Iterator[Any]:
-    lines = [f"Lost: {count:,} {cause}." for cause, count in index.losses.items()]
-    lines += [f"Not every call was asked for: {option}" for option in filters_of(index.source)]
-    unknown = unknown_libraries(index.source)
-    lines += [f"Arguments are raw words, as its release is unknown: {path}" for _, path in unknown]
-    if lines:
+    if lines := headlines.gaps(index):
         yield card(
             "The trace is incomplete", *(line(text(n)) for n in lines[:SHOWN]), style="alert"
         )
 
 
-def _findings(index: Index) -> Any:
+def _findings(index: Index, view: View) -> Any:
     if not (report := index.report):
         live = "They are looked for once the program has ended." * (index.stage == stages.FOLLOWING)
         return card("Findings", note(live or "They appear here once the trace has been read."))
     notes = (
         list(report.unchecked) if report.findings else ["No problem was found.", *report.unchecked]
     )
-    if (more := len(report.findings) - SHOWN) > 0:
+    most = MOST_FINDINGS if view.every else FIRST_FINDINGS
+    found = [_finding(index, finding) for finding in report.findings[:most]]
+    more, toggle = len(report.findings) - most, []
+    if view.every and more > 0:
         notes.append(f"`urtrace check` lists {more:,} more.")
-    found = [_finding(index, finding) for finding in report.findings[:SHOWN]]
-    return card("Findings", widget("Findings", findings=found), *map(note, notes))
+    if len(report.findings) > FIRST_FINDINGS:
+        words = "Show fewer" if view.every else f"Show {more:,} more"
+        toggle = [line(link(words, every=None if view.every else 1))]
+    title = counted(len(report.findings), "finding") if found else "Findings"
+    return card(title, widget("Findings", findings=found), *toggle, *map(note, notes))
 
 
 def _finding(index: Index, finding: Finding) -> Json:

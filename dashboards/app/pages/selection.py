@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from os.path import basename
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,12 @@ from urtrace.dashboards.app.widgets import (
     table,
     text,
 )
+from urtrace.dashboards.headlines import commands_of
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.details import Call, describe
 from urtrace.dashboards.index.device import UNTIMED, dimensions
 from urtrace.dashboards.index.spans import Spans
+from urtrace.dashboards.theme import brief
 
 SHOWN = 40
 MOST_VALUE = 4000  # letters
@@ -35,7 +38,7 @@ def call_cards(index: Index, call: int) -> list[Any]:
     found = describe(index, call)
     kind = found.kind
     about: list[tuple[str, Cell]] = [
-        ("Call", f"{call} of layer {text(kind.api)['text']}"),
+        ("Call", text(f"{call}, in {kind.api}")),
         ("Start", units.moment(found.start_ns - index.origin)),
         ("Duration", common.lasted(index, kind, found.duration_ns)),
         ("Result", common.result(kind) if kind.result else None),
@@ -49,7 +52,7 @@ def call_cards(index: Index, call: int) -> list[Any]:
         style="actions",
     )
     return [
-        card(kind.name, facts(about), actions),
+        card(kind.name, actions, facts(about)),
         _arguments(found),
         *_work(index, call),
         *_handles(index, found),
@@ -67,6 +70,7 @@ def _site(index: Index, call: int) -> Iterator[tuple[str, Cell]]:
     if site["python_file"]:
         yield "Python", text("{python_function} in {python_file}".format_map(site))
     where = "{file}:{line}" if site["file"] else "{library}+{offset:#x}"
+    site = site | {"library": basename(str(site["library"] or ""))}
     yield (
         "Native",
         text(" in ".join(filter(None, [str(site["function"] or ""), where.format_map(site)]))),
@@ -89,14 +93,14 @@ def _arguments(call: Call) -> Any:
 
 
 def _work(index: Index, call: int) -> Iterator[Any]:
-    for command in common.commands_of(index, call):
+    for command in commands_of(index, call):
         kind = index.device.spans.kinds[command["kind"]]
         timed, waited = (
             kind.row.level != UNTIMED,
             command["start"] - index.calls.spans.store.row(call)["start"],
         )
         name = (
-            link(kind.name, "clamp", page="kernels", kernel=kind.name)
+            link(brief(kind.name), "clamp", page="kernels", kernel=kind.name)
             if kind.api == "kernel"
             else None
         )

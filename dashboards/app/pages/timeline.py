@@ -9,10 +9,11 @@ from urtrace.dashboards.app.session import Session
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Page, Widget, field, line, link, note, widget
 from urtrace.dashboards.figures.lanes import MARGIN, Outline, extents
-from urtrace.dashboards.index import Index
+from urtrace.dashboards.headlines import commands_of
+from urtrace.dashboards.index import CALLS, Index
 from urtrace.dashboards.index.scene import Scene, scene
-from urtrace.dashboards.index.spans import RUNNING
-from urtrace.dashboards.theme import Json, shorten
+from urtrace.dashboards.index.spans import RUNNING, Row
+from urtrace.dashboards.theme import Json, brief, shorten
 
 STRIP = 300  # bars in the strip that shows the whole run
 
@@ -37,10 +38,12 @@ def page(session: Session, view: View) -> Page:
 
 
 def controls(view: View, drawn: Scene) -> list[Widget]:
-    earlier, later = max(0, view.first - max(1, len(drawn.lanes))), view.first + len(drawn.lanes)
+    first, count = drawn.earlier_lanes, len(drawn.lanes)
     paging = line(
-        link("Earlier lanes", "button", first=earlier or None) if view.first else None,
-        link(f"{drawn.more_lanes:,} more lanes", "button", first=later)
+        link("Earlier lanes", "button", lane=max(0, first - count) if count else 0)
+        if first
+        else None,
+        link(f"{drawn.more_lanes:,} more lanes", "button", lane=first + count)
         if drawn.more_lanes
         else None,
     )
@@ -56,7 +59,10 @@ def controls(view: View, drawn: Scene) -> list[Widget]:
 def scene_of(index: Index, view: View, width: int, length: int) -> Scene:
     end = length if view.end is None else view.end
     inside = width - MARGIN["l"] - MARGIN["r"]
-    return scene(index, view.start, end, inside, search=view.search, first=view.first)
+    first: int | Row = view.lane or 0
+    if view.lane is None and view.call is not None and (chosen := _outlines(index, view.call)):
+        first = chosen[0].row
+    return scene(index, view.start, end, inside, search=view.search, first=first)
 
 
 def timeline(index: Index, view: View, drawn: Scene, trace: int) -> Json:
@@ -70,6 +76,8 @@ def timeline(index: Index, view: View, drawn: Scene, trace: int) -> Json:
         "end": drawn.end,
         "width": drawn.width,
         "length": index.end - index.origin,
+        "read": index.calls.spans.end - index.origin if index.stage == CALLS else None,
+        "chosen": drawn.tops.get(("calls", chosen[0].row)) if chosen else None,
         "activity": index.calls.spans.activity(index.origin, index.end, STRIP).round(2).tolist(),
         "layers": [_targets(index, drawn, name) for name in drawn.layers],
     }
@@ -79,7 +87,7 @@ def _outlines(index: Index, call: int) -> list[Outline]:
     if call >= len(index.calls.spans):
         return []
     found = [("calls", index.calls.spans, index.calls.spans.store.row(call))]
-    found += [("commands", index.device.spans, at) for at in common.commands_of(index, call)]
+    found += [("commands", index.device.spans, at) for at in commands_of(index, call)]
     return [
         Outline(layer, spans.kinds[at["kind"]].row, start, start + at["duration"])
         for layer, spans, at in found
@@ -110,7 +118,10 @@ def _targets(index: Index, drawn: Scene, name: str) -> Json:
         )
     letters = max(16, min(160, 100_000 // max(1, len(kinds))))
     names = [
-        (shorten(layer.kinds[k].name, letters), layer.kinds[k].result.replace("_to_", " to "))
+        (
+            shorten(brief(layer.kinds[k].name), letters),
+            layer.kinds[k].result.replace("_to_", " to "),
+        )
         for k in kinds
     ]
     return {
