@@ -10,6 +10,7 @@ from benchmarks.analysing import analysing
 from benchmarks.device import device
 from benchmarks.endurance import endurance
 from benchmarks.faults import faults
+from benchmarks.files import files
 from benchmarks.gpu import gpu
 from benchmarks.lttng import session_daemon
 from benchmarks.reading import reading
@@ -26,6 +27,7 @@ PARTS |= {"device": device, "gpu": gpu}
 PARTS["sites"] = sites
 PARTS["viewer"] = viewer
 PARTS["faults"] = faults
+PARTS["files"] = files
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")

@@ -2,10 +2,6 @@
 
 from typing import Any
 
-from IPython.core import magic_arguments
-from IPython.core.error import UsageError
-from IPython.utils.process import arg_split
-
 from urtrace.errors import UrtraceError
 from urtrace.recording import Recording
 
@@ -18,6 +14,10 @@ class CellFailedError(Exception):
 
 
 def load_ipython_extension(shell: Any) -> None:
+    from IPython.core import magic_arguments
+    from IPython.core.error import UsageError
+    from IPython.utils.process import arg_split
+
     parser = magic_arguments.MagicArgumentParser("%%urtrace")
     parser.add_argument("name", nargs="?")
     parser.add_argument("-o", "--output")

@@ -53,6 +53,7 @@ def report(index: Index, version: str) -> bytes:
         version=version,
         began=began and f"{began:%Y-%m-%d %H:%M:%S} UTC",
         views=views,
+        rules=pictures.by_rule(index),
         call=CallLines(index),
         style=_text("app/assets/theme.css") + _text("report/report.css"),
         script=script,

@@ -7,14 +7,16 @@ from typing import NamedTuple
 from plotly.io.json import to_json_plotly
 
 from urtrace.analysis import transfers
+from urtrace.analysis.finding import Finding
 from urtrace.dashboards import figures, headlines
+from urtrace.dashboards.figures.lanes import MARGIN
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.scene import Scene, scene
 from urtrace.dashboards.plots import outlines
 from urtrace.dashboards.theme import THEMES, Json, Theme
 
 BUDGET = 4_000_000  # bytes on the page; plotly.js takes 2 MB more, and the text at most 3 MB
-WIDTH = 1140
+WIDTH = 1234 - MARGIN["l"] - MARGIN["r"]  # what report.css leaves on a wide screen
 _FINDINGS = 6  # that get a view of their own
 
 
@@ -25,11 +27,18 @@ class View(NamedTuple):
     end: int | None = None
 
 
+def by_rule(index: Index) -> list[list[Finding]]:
+    """The most urgent first."""
+    rules: dict[str, list[Finding]] = {}
+    for finding in index.report.findings if index.report else []:
+        rules.setdefault(finding.rule, []).append(finding)
+    return list(rules.values())
+
+
 def views(index: Index) -> list[View]:
     """A page cannot fetch detail when it is zoomed, so it holds the close-ups most often wanted."""
     calls = [("Still running", call) for call in index.calls.running[:1]]
-    findings = index.report.findings[:_FINDINGS] if index.report else []
-    calls += [(finding.rule, finding.call) for finding in findings]
+    calls += [(first.rule, first.call) for first, *_ in by_rule(index)[:_FINDINGS]]
     launches = index.device.sample(("kernel",))["call"]
     if len(launches):
         calls.append(("A launch in mid-run", launches[len(launches) // 2].as_py()))
@@ -46,8 +55,9 @@ def packed(text: str) -> str:
 
 def packed_figures(index: Index, shown: list[View]) -> str:
     charts = {name: _charts(index, theme) for name, theme in THEMES.items()}
-    scenes = [scene(index, view.start, view.end, WIDTH) for view in shown]
-    for hover in (True, False):  # the hover texts are most of a crowded timeline
+    # The hover texts are most of a crowded timeline. After them, detail has to go.
+    for hover, width in (True, WIDTH), (False, WIDTH), (False, WIDTH // 4), (False, WIDTH // 32):
+        scenes = [scene(index, view.start, view.end, width) for view in shown]
         timelines = {
             name: [
                 _timeline(index, *pair, theme, hover) for pair in zip(shown, scenes, strict=True)

@@ -21,3 +21,5 @@ def test_the_demo_traces_a_correct_simulation(tmp_path):
     log, _, summary = shown.partition("$ urtrace summary")
     assert "clEnqueueNDRangeKernel(" in log
     assert "clEnqueueNDRangeKernel" in summary
+    assert shown.endswith(f"Open {(tmp_path / 'report.html').as_uri()}\n")
+    assert "demo_program.py" in (tmp_path / "report.html").read_text()

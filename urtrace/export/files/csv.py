@@ -24,7 +24,7 @@ from urtrace.export.values import Json
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # What a spreadsheet may take for a formula, a number, a date, an error or a truth value.
-_NOT_TEXT = rf"(?i)^([^a-z_/\[{{]|(true|false)\s*$|{_MONTH}[-/., ]*\d[-/.,: \d]*$)"
+_NOT_TEXT = rf"(?i)^([^\pL_/\[{{]|(true|false)\s*$|{_MONTH}[-/., ]*\d[-/.,: \d]*$)"
 _TIMES = ("start_ns", "time_ns")
 _THOUSAND = pa.array([f"{n:03}" for n in range(1000)], BYTES)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import SIZE, Batch, Group, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.enclosing import OpenRanges
@@ -80,7 +81,7 @@ class Selected:
 
     def parts(self) -> Iterator[Part]:
         commands, open_ranges, memory, sites = Commands(), OpenRanges(), Memory(), Sites()
-        for scan in scans(batches(self.source, size=self._size)):
+        for scan in scans(read_ahead(batches(self.source, size=self._size))):
             batch = scan.batch
             matches = self._matches(batch.calls["function"])
             kept = matches & self._spans(batch.calls)
