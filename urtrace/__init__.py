@@ -1,4 +1,7 @@
-"""Trace Unified Runtime, OpenCL and HIP calls, and read them as pandas tables."""
+"""Trace Unified Runtime, OpenCL and HIP calls, and read them as pandas tables.
+
+PYTEST_DONT_REWRITE, or pytest would warn whenever this package is imported before its plugin.
+"""
 
 from urtrace import record
 

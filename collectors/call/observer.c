@@ -21,6 +21,12 @@ u16 observers_wanting(const struct layer *layer, const struct function *function
   return wanting;
 }
 
+u16 observers_after(const struct observer *observer) {
+  unsigned i = 0;
+  while (observers[i] != observer) i++;
+  return (u16)(UINT16_MAX << (i + 1));
+}
+
 void observers_exit(void) {
   for (unsigned i = 0; i < observer_count; i++)
     if (observers[i]->at_exit) observers[i]->at_exit();

@@ -38,6 +38,8 @@ struct observer {
 
 void observers_add(const struct observer *observer);
 u16 observers_wanting(const struct layer *layer, const struct function *function);
+/* A bit for each observer of a later rank. */
+u16 observers_after(const struct observer *observer);
 void observers_run(enum observer_stage stage, struct observed *observed);
 void observers_exit(void);
 

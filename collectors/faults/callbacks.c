@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "faults/names.h"
+#include "faults/original.h"
 #include "faults/plugin.h"
 #include "faults/skip.h"
 #include "hooks/xpti.h"
@@ -16,6 +17,11 @@
 /* From `deliver`: the call was replaced. */
 #define REPLACED CALLBACK_REPLACE
 #define INTERRUPTED 8
+#ifdef __aarch64__
+#define RECORD_REGISTER 8
+#else
+#define RECORD_REGISTER 0
+#endif
 
 /* As in urtrace/mock/call.py. */
 struct delivery {
@@ -32,14 +38,18 @@ struct scratch {
   u32 stages;
   int32_t status;
   u64 result[2];
-  u64 room; /* of an OpenCL query, which opencl/counts.c lowers to what was written */
+  u64 room;       /* of an OpenCL query, which opencl/counts.c lowers to what was written */
+  u16 have_acted; /* the observers that ran around the original */
   bool is_made_up;
 };
 
+static const struct observer callbacks;
 static struct interpreter python;
 static bool is_connected, is_used, plugin_is_due;
-/* How many callbacks each function has at each stage, by its plan and then its index. */
-static u16 counts[PLAN_LIMIT << INDEX_BITS][3];
+/* How many callbacks each function has at each stage, by its plan and then its index. The last is
+ * of the replacements that name it with no `*`. */
+enum { NAMED = 3 };
+static u16 counts[PLAN_LIMIT << INDEX_BITS][NAMED + 1];
 static u32 ids[FUNCTION_LIMIT];
 static __thread bool is_running __attribute__((tls_model("initial-exec")));
 
@@ -77,29 +87,42 @@ void callbacks_expect_plugin(const char *path) {
 
 struct change {
   int stage, amount;
+  bool is_named;
   const char *name, *obstacle;
 };
+
+/* A `*` leaves these out. */
+static bool is_irreplaceable(const struct plan *plan, unsigned index, bool through_xpti) {
+  const struct fault_role *role = fault_role(plan, index);
+  return role->flags & FAULT_RETURNS_RECORD || (through_xpti && role->dispatch == NO_PARAMETER);
+}
 
 static void check_function(const struct plan *plan, unsigned index, void *context) {
   struct change *change = context;
   const char *obstacle = NULL, *name = function_name(plan, index);
+  bool through_xpti = xpti_layer && xpti_layer->plan == plan;
+  if (change->stage == CALLBACK_REPLACE && !change->is_named &&
+      is_irreplaceable(plan, index, through_xpti))
+    return;
   if (!settings_want_api(plan_at(plan, plan->api))) obstacle = "--api leaves it out";
   if (!plugin_is_due && !settings_want_function(name)) obstacle = "--filter leaves it out";
   if (change->stage == CALLBACK_REPLACE && fault_role(plan, index)->flags & FAULT_RETURNS_RECORD)
     obstacle = "it returns a struct, which `after` can change";
-  if (change->stage == CALLBACK_REPLACE && !obstacle && xpti_layer && xpti_layer->plan == plan)
+  if (change->stage == CALLBACK_REPLACE && !obstacle && through_xpti)
     obstacle = skip_obstacle(xpti_layer, plan_function(plan, index));
   if (obstacle) change->name = name, change->obstacle = obstacle;
 }
 
 static void count_function(const struct plan *plan, unsigned index, void *context) {
   const struct change *change = context;
-  counts[id_of(plan, index)][change->stage / 2] += (u16)change->amount;
+  u16 *count = counts[id_of(plan, index)];
+  count[change->stage / 2] += (u16)change->amount;
+  if (change->stage == CALLBACK_REPLACE && change->is_named) count[NAMED] += (u16)change->amount;
 }
 
 const char *callbacks_count(const char *pattern, int stage, int amount) {
   static char problem[PROBLEM_LIMIT];
-  struct change change = {stage, amount, NULL, NULL};
+  struct change change = {stage, amount, !strchr(pattern, '*'), NULL, NULL};
   if (amount > 0 && !names_visit(pattern, check_function, &change, problem)) return problem;
   if (change.obstacle) {
     snprintf(problem, sizeof problem, "%s cannot have this callback: %s", change.name,
@@ -130,56 +153,24 @@ static int deliver(struct delivery *delivery, int stages) {
   return stages;
 }
 
-struct result {
-  u64 words[2];
-};
-
-#define FOUR(words, at) words[at], words[at + 1], words[at + 2], words[at + 3]
-#define SIXTEEN(words, at) \
-  FOUR(words, at), FOUR(words, at + 4), FOUR(words, at + 8), FOUR(words, at + 12)
-#ifdef __aarch64__
-#define REGISTERS(words) FOUR(words, 0), FOUR(words, 4)
-#define RECORD_REGISTER 8
-#else
-#define REGISTERS(words) FOUR(words, 0), words[4], words[5]
-#define RECORD_REGISTER 0
-#endif
-
-/* It is called from here so that a driver's function behind it is not taken for another call. */
-READS_FOREIGN void callbacks_call_original(void *given) {
-  struct delivery *delivery = given;
-  struct observed *observed = delivery->observed;
-  const struct function *function = observed->hook->function;
-  struct frame *frame = observed->frame;
-  struct result (*target)(u64, ...) = skipped_function(observed);
-  if (!target) return;
-  /* OpenCL lets a caller decline the error code. */
-  int32_t status = 0;
-  unsigned from = function->status_from % FRAME_INCOMING;
-  loose64 *status_argument = (loose64 *)((u8 *)frame + from), programs = *status_argument;
-  if (function->status == STATUS_POINTED_TO) *status_argument = (u64)&status;
-  double vectors[8];
-  for (unsigned i = 0; i < LENGTH(vectors); i++) memcpy(&vectors[i], frame->vectors[i], 8);
-  is_running = false;
-  struct result result = target(REGISTERS(frame->integers), FOUR(vectors, 0), FOUR(vectors, 4),
-                                SIXTEEN(frame->outgoing, 0), SIXTEEN(frame->outgoing, 16));
-  is_running = true;
-  *status_argument = programs;
-  memcpy(delivery->returned, &result, sizeof result);
-  if (function->status == STATUS_RETURNED) status = (int32_t)result.words[0];
-  delivery->status = delivery->runtimes_status = status;
+static u64 room_of(const struct observed *observed) {
+  unsigned count = observed->hook->function->location_count;
+  return count >= 3 ? argument_word(observed, count - 3) : 0;
 }
 
-/* Outputs are recorded by the sizes that the runtime was given, and XPTI must be handed them. */
-READS_FOREIGN static void keep_changed_arguments(struct observed *observed) {
-  const struct hook *hook = observed->hook;
-  const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
-  u8 *frame = (u8 *)observed->frame;
-  for (unsigned i = 0; i < hook->function->location_count; i++, location++)
-    if (location->from < FRAME_INTEGERS)
-      memcpy(frame + FRAME_INCOMING + location->from, frame + location->from, location->size);
-  if (is_reported(observed) && hook->function->location_count)
-    observed_replace(observed, 0, argument_word(observed, 0));
+/* The first time, the later observers see the call now, so that it is still timed. */
+void callbacks_call_original(void *given) {
+  struct delivery *delivery = given;
+  struct observed *observed = delivery->observed;
+  struct scratch *own = (void *)observed->scratch;
+  u16 later = observed->call->observers & observers_after(&callbacks);
+  observed->call->observers &= (u16)~later;
+  if (later) delivery->room = own->room = room_of(observed);
+  own->have_acted |= later;
+  is_running = false;
+  delivery->status = delivery->runtimes_status = original_call(observed, later);
+  is_running = true;
+  memcpy(own->result, observed->frame->result, sizeof own->result);
 }
 
 static void load_plugin(void) {
@@ -201,18 +192,25 @@ static void before(struct observed *observed) {
   int stages = stages_of(ids[hook->number]);
   /* A call that has been chosen to fail does so in place of its replacement too. */
   if (observed->target == observed_skip) stages &= ~CALLBACK_REPLACE;
+  if (stages & CALLBACK_REPLACE && !counts[ids[hook->number]][NAMED] &&
+      is_irreplaceable(hook->layer->plan, ids[hook->number] % (1 << INDEX_BITS),
+                       is_reported(observed)))
+    stages &= ~CALLBACK_REPLACE;
   const char *obstacle = stages & CALLBACK_REPLACE ? skip_obstacle(hook->layer, hook->function) : 0;
   if (obstacle) plugin_refuse(plan_at(hook->layer->plan, hook->function->name), obstacle);
   own->stages = stages & CALLBACK_AFTER;
-  unsigned count = hook->function->location_count;
-  if (count >= 3) own->room = argument_word(observed, count - 3);
+  own->room = room_of(observed);
   if (!(stages & ~CALLBACK_AFTER)) return;
   struct delivery delivery;
   delivery.status = delivery.runtimes_status = 0;
   delivery.returned = own->result;
+  delivery.room = own->room;
   delivery.observed = observed;
   own->stages |= (u32)deliver(&delivery, stages & ~CALLBACK_AFTER);
-  keep_changed_arguments(observed);
+  arguments_keep(observed);
+  /* XPTI hands arguments back to the runtime only if one was replaced. */
+  if (is_reported(observed) && hook->function->location_count)
+    observed_replace(observed, 0, argument_word(observed, 0));
   if (!(own->stages & REPLACED)) return;
   own->status = (int32_t)delivery.status;
   own->is_made_up = delivery.status != delivery.runtimes_status;
@@ -223,6 +221,7 @@ static void before(struct observed *observed) {
 static void after(struct observed *observed) {
   const struct scratch *own = (void *)observed->scratch;
   struct frame *frame = observed->frame;
+  observed->call->observers |= own->have_acted;
   if (own->stages & REPLACED) {
     if (observed->hook->function->status != STATUS_RETURNED)
       memcpy(frame->result, own->result, sizeof own->result);

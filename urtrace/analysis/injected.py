@@ -67,5 +67,8 @@ class Injections:
             fault, function, result = (column[row].as_py() for column in columns)
             self._counts[fault, function, result] += count
 
+    def merge(self, other: "Injections") -> None:
+        self._counts += other._counts
+
     def rows(self) -> list[Injection]:
         return [Injection(*names, count) for names, count in self._counts.items()]

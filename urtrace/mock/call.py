@@ -3,11 +3,11 @@
 import keyword
 import struct
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 from urtrace.errors import UrtraceError
 from urtrace.mock.memory import MEMORY, controls, view
-from urtrace.mock.named import Named, nearest
+from urtrace.mock.named import Named, Names, nearest
 from urtrace.mock.values import WORD, Place, Values, word
 from urtrace.spec import layout, model
 
@@ -30,23 +30,22 @@ class Call:
     function: ClassVar[str]
     _function: ClassVar[model.Function]
     _values: ClassVar[Values]
+    _statuses: ClassVar[Names | None]
     _names: ClassVar[tuple[str, ...]]
 
     @property
     def result(self) -> Named | None:
         """The status, however the function gives it. None if it has none, or not yet."""
-        if not self._function.status or self._stage == BEFORE:
+        if self._statuses is None or self._stage == BEFORE:
             return None
-        [status] = _STATUS.unpack_from(MEMORY, self._here() - 1)
-        return self._values.named(self._values.spec.status or "")(status)
+        return self._statuses[_STATUS.unpack_from(MEMORY, (self._at or self._here()) - 1)[0]]
 
     @result.setter
     def result(self, value: str | int) -> None:
         self._check_stage("result", REPLACE | AFTER)
-        if not self._function.status:
+        if self._statuses is None:
             raise UrtraceError(f"{self.function} has no status; set `returned`")
-        status = self._values.named(self._values.spec.status or "").number(value)
-        _STATUS.pack_into(MEMORY, self._here() - 1, status)
+        _STATUS.pack_into(MEMORY, self._here() - 1, self._statuses.number(value))
 
     @property
     def returned(self) -> Any:
@@ -71,7 +70,8 @@ class Call:
 
     def original(self) -> Any:
         """Calls the runtime with the arguments as they are now. Returns its result."""
-        self._check_stage("original", REPLACE)
+        if self._stage != REPLACE:
+            self._check_stage("original", REPLACE)
         if replacements := self._replacements:
             self._replacements = replacements[:-1]
             try:
@@ -79,14 +79,14 @@ class Call:
             finally:
                 self._replacements = replacements
         else:
-            controls().call_original(self._here())
+            controls().call_original(self._at or self._here())
             self._has_result = True
-        return self.result if self._function.status else self.returned
+        return self.returned if self._statuses is None else self.result
 
     def address(self, name: str) -> int:
         """The pointer that was passed, rather than what it points to."""
         if name not in self._names:
-            self.__getattr__(name)
+            raise UrtraceError(self._lacks(name))
         return word(word(self._here() + ARGUMENTS + 8 * self._names.index(name)))
 
     @staticmethod
@@ -94,14 +94,14 @@ class Call:
         """The program's own bytes, such as the contents of a buffer."""
         return view(address, size)
 
-    def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(f"{self.function} has no {name}; {nearest(name, self._names)}")
-
     def __repr__(self) -> str:
         if not self._at:
             return f"<a call of {self.function} that has returned>"
         listed = ", ".join(f"{name}={value!r}" for name, value in self.arguments.items())
         return f"{self.function}({listed})"
+
+    def _lacks(self, name: str) -> str:
+        return f"{self.function} has no {name}; {nearest(name, self._names)}"
 
     def _here(self) -> int:
         if not self._at:
@@ -140,6 +140,7 @@ def call_type(function: model.Function, values: Values) -> type[Call]:
     if function.status in members:
         members[function.status] = Call.__dict__["result"]
     members |= {"function": function.name, "_function": function, "_values": values}
+    members["_statuses"] = values.named(values.spec.status or "") if function.status else None
     return type(function.name, (Call,), {"__slots__": (), "_names": names, **members})
 
 
@@ -157,7 +158,7 @@ def _getter(index: int, parameter: model.Parameter, values: Values) -> Callable[
 
     def number(call: Call) -> Any:
         [at] = unpack_word(MEMORY, (call._at or call._here()) + offset)
-        return named(unpack(MEMORY, at - 1)[0]) if named else unpack(MEMORY, at - 1)[0]
+        return unpack(MEMORY, at - 1)[0] if named is None else named[unpack(MEMORY, at - 1)[0]]
 
     return number
 
@@ -185,7 +186,7 @@ def _setter(parameter: model.Parameter, values: Values) -> Callable[[Call, Any],
         try:
             if not is_output:
                 values.write(shape, address, value, scope, call._kept)
-            elif call._stage == AFTER and _is_opencl_query(call, parameter):
+            elif _is_opencl_query(call, parameter):
                 # The collector has lowered the size to what the runtime wrote, and records by it.
                 size, _, _ = list(scope.values())[-3:]
                 WORD.pack_into(MEMORY, size.address - 1, word(call._at + ROOM))

@@ -61,14 +61,17 @@ class Callback:
                 if self._beneath:
                     self._beneath.remove()
 
-    def raised(self, error: BaseException, function: str) -> None:
+    def raised(self, error: BaseException, call: "Call") -> None:
         """An exception cannot pass through the runtime's caller, so it is kept for later."""
         if isinstance(error, KeyboardInterrupt):
             raise error
         if any(failure is self._failure for failure in failures):
             return
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-        error.add_note(f"in the `{self._stage_name}` callback of {function}")
+        # Not by __getattr__, which would slow down every attribute of a call.
+        if isinstance(error, AttributeError) and error.obj is call and error.name:
+            error.add_note(call._lacks(error.name))
+        error.add_note(f"in the `{self._stage_name}` callback of {call.function}")
         self._failure = error
         failures.append(error)
         for action in on_failure:

@@ -55,13 +55,14 @@ def _deliver(function: int, stages: int, address: int) -> int:
     kind, before, replace, after = _routes.get(function) or _route(function)
     call, needed = kind(), 0
     call._at, call._stage = address, AFTER if stages == AFTER else BEFORE
-    call._kept = kept = []
+    kept: list[Any] = []
+    call._kept = kept
     try:
         for callback in after if stages == AFTER else before:
             try:
                 callback.function(call)
             except BaseException as error:  # noqa: BLE001
-                callback.raised(error, kind.function)
+                callback.raised(error, call)
         if stages & REPLACE and replace:
             call._stage, call._replacements, call._has_result = REPLACE, replace[:-1], False
             replace[-1](call)
@@ -98,10 +99,10 @@ def _route(function: int) -> _Route:
 def _replacement(callback: Callback) -> Callable[[Call], None]:
     def run(call: Call) -> None:
         try:
-            if (value := callback.function(call)) is not None:
+            if (value := callback.function(call)) is not None and value is not call.result:
                 setattr(call, "result" if call._function.status else "returned", value)
         except BaseException as error:  # noqa: BLE001
-            callback.raised(error, call.function)
+            callback.raised(error, call)
             # The program must not go on with a success that has no outputs.
             if not call._has_result:
                 call.original()

@@ -19,7 +19,7 @@ class Controls(NamedTuple):
     """As in collectors/faults/control.c."""
 
     connect: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
     spec: Any
     call_original: Any
     is_readable: Any

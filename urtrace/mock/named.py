@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 from urtrace.errors import UrtraceError
 from urtrace.spec.model import EnumType
 
+_MOST_KEPT = 4096
+
 
 def nearest(name: str, known: Iterable[str]) -> str:
     found = difflib.get_close_matches(name, list(known), 1, 0)
@@ -65,5 +67,13 @@ class Named(int):
         return self.name
 
 
-def named_type(name: str, enum: EnumType) -> type[Named]:
-    return type(name, (Named,), {"__slots__": (), "enum": enum})
+class Names(dict[int, Named]):
+    """The values of one enum. Looking one up is quicker than making it."""
+
+    def __init__(self, name: str, enum: EnumType) -> None:
+        self._type: type[Named] = type(name, (Named,), {"__slots__": (), "enum": enum})
+        self.number = self._type.number
+
+    def __missing__(self, number: int) -> Named:
+        value = self._type(number)
+        return self.setdefault(number, value) if len(self) < _MOST_KEPT else value

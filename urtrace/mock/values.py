@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from urtrace.errors import UrtraceError
 from urtrace.mock.memory import MEMORY, ffi, view
-from urtrace.mock.named import Named, named_type, nearest
+from urtrace.mock.named import Names, nearest
 from urtrace.spec import model
 from urtrace.spec.layout import size_of
 from urtrace.spec.model import Pointer, Shape, Spec
@@ -27,12 +27,12 @@ Scope: TypeAlias = Mapping[str, Place]  # a value's siblings
 class Values:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self._named: dict[str, type[Named]] = {}
+        self._named: dict[str, Names] = {}
         self._tuples: dict[str, Any] = {}
 
-    def named(self, name: str) -> type[Named]:
+    def named(self, name: str) -> Names:
         if name not in self._named:
-            self._named[name] = named_type(name, self.spec.enums[name])
+            self._named[name] = Names(name, self.spec.enums[name])
         return self._named[name]
 
     def scalar(self, shape: Shape) -> struct.Struct | None:
@@ -55,12 +55,12 @@ class Values:
     def read(self, shape: Shape, address: int, scope: Scope, index: int = 0) -> Any:
         if form := self.scalar(shape):
             [number] = form.unpack_from(MEMORY, address - 1)
-            return self.named(shape.name)(number) if isinstance(shape, model.Enum) else number
+            return self.named(shape.name)[number] if isinstance(shape, model.Enum) else number
         match shape:
             case model.Record():
                 fields = self._fields(shape, address)
                 if shape.name not in self._tuples:
-                    self._tuples[shape.name] = namedtuple("struct", list(fields), rename=True)  # type: ignore[misc]
+                    self._tuples[shape.name] = namedtuple("struct", list(fields), rename=True)
                 return self._tuples[shape.name](
                     *(self.read(s, a, fields) for a, s in fields.values())
                 )
@@ -111,10 +111,10 @@ class Values:
         )
         unit = 1 if pointer.in_bytes else size
         limits = {n for s in (pointer, *cases) if isinstance(s, Pointer) for n in s.limits}
-        for name in limits & scope.keys():
+        for name in (name for name in scope if name in limits):
             if isinstance(scope[name].shape, Pointer):
                 self.answer(scope[name].shape, scope[name].address, len(data) // unit, scope, kept)
-        direct = [n for n in pointer.limits if n not in scope or self.scalar(scope[n].shape)]
+        direct = [n for n in pointer.limits if isinstance(n, int) or self.scalar(scope[n].shape)]
         room = min((self._limit(n, scope, 0) or 0 for n in direct), default=len(data)) * unit
         if start:  # a list of handles is cut to fit, as runtimes do
             _store(start, room, data if unit == 1 else data[:room])

@@ -103,10 +103,10 @@ class _Joined(argparse.Action):
     """Repeats are joined by commas. The first takes the place of the variable."""
 
     def __call__(
-        self, _: object, options: argparse.Namespace, value: object, *__: object, **___: object
+        self, parser: object, namespace: object, values: object, option_string: object = None
     ) -> None:
-        earlier = getattr(options, self.dest)
-        setattr(options, self.dest, value if earlier is self.default else f"{earlier},{value}")
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, values if earlier is self.default else f"{earlier},{values}")
 
 
 def add_fault_options(parser: argparse.ArgumentParser) -> None:

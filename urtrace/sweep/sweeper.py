@@ -91,7 +91,7 @@ class Sweeper:
         )
         shutil.rmtree(trace, ignore_errors=True)
         given = self._given._replace(inject=fault)._asdict()
-        options = [f"--{name}={value}" for name, value in given.items() if value]
+        options = [_option(name, value) for name, value in given.items() if value]
         reproduce = shlex.join(["urtrace", "run", *options, "--", *self._command])
         place = self._places[point.site]
         return Result(
@@ -104,3 +104,9 @@ class Sweeper:
             reproduce,
             order,
         )
+
+
+def _option(name: str, value: str) -> str:
+    if name == "mock":
+        return "--mock" if value == "1" else f"--mock-as={value}"
+    return f"--{name}={value}"

@@ -11,7 +11,9 @@ from urtrace.sweep.trial import Ending
 OUTCOMES = ("crashed", "hung", "leaked", "ignored", "handled", "unreached")  # the worst first
 CRASHED, HUNG, LEAKED, IGNORED, HANDLED, UNREACHED = OUTCOMES
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
-_COMPLAINT = re.compile(r"err|fail|warn|cannot|can't|could not|couldn't|unable|except|out.of", re.IGNORECASE)
+_COMPLAINT = re.compile(
+    r"err|fail|warn|cannot|can't|could not|couldn't|unable|except|out.of", re.IGNORECASE
+)
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
 _LONGEST_QUOTE = 120
 

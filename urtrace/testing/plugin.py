@@ -52,8 +52,8 @@ def urtrace_faults(request: pytest.FixtureRequest) -> Iterator[ModuleType]:
     recording.attach()
     earlier = [*callbacks.active, *faults.active]
     yield mock
-    for added in [*callbacks.active, *faults.active]:
-        if added not in earlier:
+    for active in (callbacks.active, faults.active):
+        for added in [each for each in active if each not in earlier]:
             added.remove()
     callbacks.check()
 
