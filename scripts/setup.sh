@@ -38,8 +38,8 @@ enter_venv() {
 set_up_for_tests() {
   need_packages \
     chromium clang clang-tools lld clblast-tests clinfo clpeak cmake g++ gcc-aarch64-linux-gnu gdb git \
-    libamdhip64-dev libc6-dev-arm64-cross libjemalloc2 make ocl-icd-opencl-dev \
-    pocl-opencl-icd prometheus qemu-user "$@"
+    libamdhip64-dev libc6-dev-arm64-cross libjemalloc2 libopenmpi-dev make ocl-icd-opencl-dev \
+    openmpi-bin pocl-opencl-icd prometheus qemu-user "$@"
   enter_venv .venv
   uv pip install --quiet --editable '.[demo]' --group test --group lint \
     --config-settings-package urtrace:wheel.cmake=false \

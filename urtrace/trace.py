@@ -2,8 +2,8 @@
 
 import difflib
 import os
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from urtrace.analysis import pandas_tables, ranges, sites
+from urtrace.analysis import job_frames, pandas_tables, ranges, room, sites
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import SIZE, Batch, batches
 from urtrace.analysis.calls import Column
@@ -22,9 +22,13 @@ from urtrace.analysis.frames import Analyses
 from urtrace.analysis.handles import object_tables
 from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
+from urtrace.analysis.parts import Scheduler
 from urtrace.analysis.stored import content_table
+from urtrace.analysis.window import Window
 from urtrace.errors import UrtraceError
+from urtrace.read.arrays import ALWAYS, NEVER
 from urtrace.read.chunks import RECORD
+from urtrace.read.scope import narrow
 from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
 from urtrace.spec import catalog
@@ -35,13 +39,14 @@ if TYPE_CHECKING:
     from urtrace.dashboards.plots import Plots
 
 KEPT_CALLS = 2 * SIZE  # the batches of a trace up to this size stay in memory between tables
+CALL_BYTES = 64  # of a row of `calls`
 
 
 class Trace(Analyses):
     """The calls that a trace held when it was opened. Each table is loaded on first use."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.source = Source(path)
+    def __init__(self, path: str | os.PathLike[str] | Source) -> None:
+        self.source = path if isinstance(path, Source) else Source(path)
         self._most_calls = sum(
             min(chunk.count, len(chunk.live.records) if chunk.live else chunk.stored // RECORD)
             for chunk in self.source.chunks.values()
@@ -72,11 +77,47 @@ class Trace(Analyses):
     @cached_property
     def calls(self) -> pd.DataFrame:
         """One row for each call, in order of start. `id` is also the index."""
+        room.need(self._most_calls * CALL_BYTES)
         columns: Iterator[dict[str, Column]]
-        columns = (batch.columns for batch in self._batches(handles=False))
+        read = self._read(handles=False)
+        columns = (batch.columns for batch in read)
         if sites.has_sites(self.source):
-            columns = map(sites.Sites().beside_columns, self._batches(handles=False))
-        return pandas_tables.call_frame(columns, self._most_calls)
+            columns = map(sites.Sites().beside_columns, read)
+        return self._placed(pandas_tables.call_frame(columns, self._most_calls))
+
+    def calls_between(
+        self, start_ns: int | None = None, end_ns: int | None = None, *functions: str
+    ) -> pd.DataFrame:
+        """The calls that start from one time until another. The rest of the trace is not read."""
+        for function in functions:
+            self._signature(function, None)
+        start, end = ALWAYS if start_ns is None else start_ns, NEVER if end_ns is None else end_ns
+        window = Window(self.source, int(start), int(end))
+        parts = list(room.watched(window.columns(functions or None)))
+        count = sum(len(part["id"].values) for part in parts)
+        return self._placed(pandas_tables.call_frame(parts, count))
+
+    def select(
+        self,
+        *,
+        rank: int | Iterable[int] | None = None,
+        pid: int | Iterable[int] | None = None,
+        host: str | Iterable[str] | None = None,
+    ) -> "Trace":
+        """The trace as if it held only those processes. The others are not read."""
+        return Trace(narrow(self.source, rank=rank, pid=pid, host=host))
+
+    def sql(self, query: str, *parameters: object) -> pd.DataFrame:
+        """The result of DuckDB's SQL over the tables, with a parameter for each `?`."""
+        from urtrace.export.sql import frames
+
+        return frames.result_of(self.source, query, parameters)
+
+    def per_rank(
+        self, function: Callable[["Trace"], pd.DataFrame], scheduler: Scheduler = None
+    ) -> pd.DataFrame:
+        """The tables that a function gives for each rank's own trace, one below the other."""
+        return job_frames.per_rank(self.source, partial(_on_trace, function), scheduler)
 
     @cached_property
     def sites(self) -> pd.DataFrame:
@@ -107,12 +148,13 @@ class Trace(Analyses):
         frame = to_frame(table.drop_columns(LISTS), NULLABLE)
         # Left in Arrow: a Python list for each row would take longer than all the reading.
         lists = {name: pd.arrays.ArrowExtensionArray(table[name]) for name in LISTS}
-        return frame.assign(**lists)[table.column_names]
+        return self._placed(frame.assign(**lists)[table.column_names])
 
     @cached_property
     def handles(self) -> pd.DataFrame:
         """One row for each lifetime of an object."""
-        return to_frame(self._object_tables[0], ("created_by", "released_by", "bytes", "leaked"))
+        nullable = "created_by", "released_by", "bytes", "leaked"
+        return self._placed(to_frame(self._object_tables[0], nullable))
 
     @cached_property
     def translations(self) -> pd.DataFrame:
@@ -140,7 +182,7 @@ class Trace(Analyses):
         marks = pa.concat_tables(batch.marks for batch in self._batches(handles=False))
         frame = to_frame(ranges.pair(marks), ("duration_ns",))
         frame.insert(2, "pid", self.processes["pid"].to_numpy()[frame["process"].to_numpy()])
-        return frame
+        return self._placed(frame)
 
     @cached_property
     def contents(self) -> pd.DataFrame:
@@ -166,6 +208,9 @@ class Trace(Analyses):
         return object_tables(self._batches())
 
     def _batches(self, handles: bool = True, kinds: set[str] | None = None) -> Iterable[Batch]:
+        return room.watched(self._read(handles, kinds))
+
+    def _read(self, handles: bool, kinds: set[str] | None = None) -> Iterable[Batch]:
         if handles and not self._kept and self._most_calls <= KEPT_CALLS:
             self._kept = list(batches(self.source))
         for batch in self._kept or batches(self.source, handles=handles, kinds=kinds):
@@ -184,6 +229,10 @@ class Trace(Analyses):
         nearest = difflib.get_close_matches(function, apis, 1)
         hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
         raise UrtraceError(f"no API has a function {function!r}{hint}")
+
+
+def _on_trace(function: Callable[[Trace], pd.DataFrame], part: Source) -> pd.DataFrame:
+    return function(Trace(part))
 
 
 def _built_in_signatures() -> Iterator[Signature]:

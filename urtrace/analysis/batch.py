@@ -18,6 +18,7 @@ from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.read.arrays import Array, distinct
 from urtrace.read.arrow import arrow, texts
+from urtrace.read.chunks import Chunk
 from urtrace.read.contents import Contents
 from urtrace.read.frame import Frame
 from urtrace.read.losses import count_losses
@@ -92,10 +93,16 @@ class Batch:
     @cached_property
     def translations(self) -> pa.Table:
         """For each call, the handles that it mentions whose inner handles are known."""
+        rows, at, handles = self.translated
+        return handles.take(arrow(at)).add_column(0, "row", arrow(rows))
+
+    @cached_property
+    def translated(self) -> tuple[Array, Array, pa.Table]:
+        """`translations` as its rows, and their positions in a table that has each handle once."""
         rows, found = self.objects.translated
         shown = ~self.frame.hidden[rows]
-        table, types, found = self.objects.handles.table, self.objects.types, found[shown]
-        used, at = distinct(found, len(table))
+        table, types = self.objects.handles.table, self.objects.types
+        used, at = distinct(found[shown], len(table))
         outer = take(table, used)
         inner_type = outer["inner_type"]
         handles = {
@@ -104,8 +111,7 @@ class Batch:
             "inner_type": texts(types.names).take(arrow(inner_type)),
             "inner_address": arrow(outer["inner_address"]),
         }
-        columns = [arrow(self._shown(rows[shown])), *(c.take(arrow(at)) for c in handles.values())]
-        return pa.Table.from_arrays(columns, ["row", *handles])
+        return self._shown(rows[shown]), at, pa.Table.from_arrays([*handles.values()], [*handles])
 
     def _shown(self, rows: Array) -> Array:
         """From rows of the frame to rows of `calls`."""
@@ -129,6 +135,7 @@ def batches(
     period: float = POLL_SECONDS,
     handles: bool = True,
     kinds: Collection[str] | None = None,
+    only: list[Chunk] | None = None,
 ) -> Iterator[Batch]:
     """About `size` calls at a time, and at least one batch.
 
@@ -136,15 +143,15 @@ def batches(
     default until every process has ended. Without `handles` it is faster, but has no arguments or
     translations. With `kinds`, only handles of those kinds are named.
     """
-    if follow:
-        source = Source(trace.path if isinstance(trace, Source) else trace, growing=True)
-    else:
-        source = trace if isinstance(trace, Source) else Source(trace)
+    source = trace if isinstance(trace, Source) else Source(trace, growing=follow)
+    follow = follow and not source.fixed
+    if follow and source is trace:
+        source = Source(source.path, growing=True)
 
     def all_ended() -> bool:
         return bool(source.processes) and all(p.running is False for p in source.processes)
 
-    stream = Stream(source, size)
+    stream = Stream(source, size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()
     return _analyse(stream, frames, Objects(kinds) if handles else None)
 

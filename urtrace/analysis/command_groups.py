@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.distribution import Distributions, Spread
+from urtrace.analysis.labels import adopt
 from urtrace.read.arrays import NONE, Array, mix
 from urtrace.read.arrow import arrow, index_in, numbers
 
@@ -59,6 +60,12 @@ class CommandGroups:
         self._sums = np.pad(self._sums, [(0, 0), (0, len(self._keys.labels) - self._sums.shape[1])])
         for sums, values in zip(self._sums, (np.ones_like(size), size, size * timed), strict=True):
             np.add.at(sums, labels, values)
+
+    def merge(self, other: "CommandGroups") -> None:
+        labels = adopt(self._keys.labels, other._keys.labels)
+        self._sums = np.pad(self._sums, [(0, 0), (0, len(self._keys.labels) - self._sums.shape[1])])
+        self._sums[:, labels] += other._sums
+        self._times.merge(other._times, labels)
 
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int, int, int, Spread]]:
         """Each key, its commands, their bytes, the bytes of the timed ones, and their times."""

@@ -16,3 +16,8 @@ class DeviceWork:
         if len(commands):
             for part in self.kernels, self.transfers, self.utilisation:
                 part.add(commands)
+
+    def merge(self, other: "DeviceWork", first_process: int) -> None:
+        self.kernels.merge(other.kernels)
+        self.transfers.merge(other.transfers)
+        self.utilisation.merge(other.utilisation, first_process)

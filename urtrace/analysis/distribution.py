@@ -28,14 +28,25 @@ class Distributions:
         self._histogram = np.zeros(0, np.int64)
 
     def add(self, labels: Array, durations: Array) -> None:
-        if (more := int(labels.max(initial=-1)) + 1 - len(self._total)) > 0:
-            self._total, self._most = np.pad(self._total, (0, more)), np.pad(self._most, (0, more))
-            self._least = np.pad(self._least, (0, more), constant_values=NEVER)
-            self._histogram = np.pad(self._histogram, (0, more * _BUCKETS))
+        self._make_room(labels)
         np.add.at(self._total, labels, durations)
         np.minimum.at(self._least, labels, durations)
         np.maximum.at(self._most, labels, durations)
         np.add.at(self._histogram, labels * _BUCKETS + _bucket(durations), 1)
+
+    def merge(self, other: "Distributions", labels: Array) -> None:
+        """`labels` has this one's label for each of the other's."""
+        self._make_room(labels := labels[: len(other._total)])
+        self._total[labels] += other._total
+        np.minimum.at(self._least, labels, other._least)
+        np.maximum.at(self._most, labels, other._most)
+        self._histogram.reshape(-1, _BUCKETS)[labels] += other._histogram.reshape(-1, _BUCKETS)
+
+    def _make_room(self, labels: Array) -> None:
+        if (more := int(labels.max(initial=-1)) + 1 - len(self._total)) > 0:
+            self._total, self._most = np.pad(self._total, (0, more)), np.pad(self._most, (0, more))
+            self._least = np.pad(self._least, (0, more), constant_values=NEVER)
+            self._histogram = np.pad(self._histogram, (0, more * _BUCKETS))
 
     def of(self, label: int) -> Spread:
         below = self._histogram[label * _BUCKETS : (label + 1) * _BUCKETS].cumsum()

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.distribution import Distributions
-from urtrace.analysis.labels import Labels
+from urtrace.analysis.labels import Labels, adopt
 from urtrace.read.arrays import NONE, find
 
 
@@ -52,6 +52,15 @@ class TimeByFunction:
         at = find(known[0], parent[children])
         np.add.at(nested, known[1, at[at != NONE]], duration[children[at != NONE]])
         self._open = known[:, known[2] >= now]
+
+    def merge(self, other: "TimeByFunction") -> None:
+        """Takes in the sums of other processes."""
+        labels = adopt(self._labels.names, other._labels.names)
+        self._sums = np.pad(
+            self._sums, [(0, 0), (0, len(self._labels.names) - self._sums.shape[1])]
+        )
+        self._sums[:, labels] += other._sums
+        self._times.merge(other._times, labels)
 
     def rows(self) -> list[FunctionTime]:
         """By self time, the most first."""

@@ -28,6 +28,9 @@ class TimeByKernel:
     def add(self, commands: pa.Table) -> None:
         self._groups.add(commands, np.flatnonzero(of_kinds(commands, "kernel")), *self._between)
 
+    def merge(self, other: "TimeByKernel") -> None:
+        self._groups.merge(other._groups)
+
     def rows(self) -> list[KernelTime]:
         """By total time, the most first."""
         rows = [KernelTime(key[0], count, *times) for key, count, _, _, times in self._groups]

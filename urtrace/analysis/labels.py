@@ -1,5 +1,8 @@
 """Numbers for groups of calls that stay the same from batch to batch."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -24,3 +27,8 @@ class Labels:
         ]
         labels = [self.names.setdefault(key, len(self.names)) for key in zip(*names, strict=True)]
         return np.take(np.array(labels, np.int64), np.asarray(distinct.indices))
+
+
+def adopt(labels: dict[Any, int], keys: Iterable[Any]) -> Array:
+    """The label of each key, which is a new one if it has none yet."""
+    return np.array([labels.setdefault(key, len(labels)) for key in keys], np.int64)

@@ -1,21 +1,27 @@
 """What a user asks first about a trace, in one pass and bounded memory."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import batches
+from urtrace.analysis.batch import Batch, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
 from urtrace.analysis.errors import Errors, Failure
 from urtrace.analysis.functions import FunctionTime, TimeByFunction
 from urtrace.analysis.injected import Injection, Injections
+from urtrace.analysis.parts import Scheduler, each, parts_of
+from urtrace.analysis.ranks import RankLoad, Ranks
+from urtrace.read import losses
 from urtrace.read.arrays import Array
+from urtrace.read.numbering import Located, whole_ids
 from urtrace.read.source import Source
 
 # What a command needs for its name, device, size and direction.
 _NAMED_KINDS = ("kernel", "queue", "device", "allocation", "buffer")
+_SHIFT_IDS = {losses.DAMAGED, losses.UNDESCRIBED, losses.MISSING, losses.OVERWRITTEN}
 
 
 class Overview(NamedTuple):
@@ -26,21 +32,90 @@ class Overview(NamedTuple):
     last_ns: int  # when the last call ended, or began if it has not
     work: DeviceWork
     injected: list[Injection]
+    ranks: list[RankLoad]
 
 
-def overview(source: Source) -> Overview:
-    functions, errors, running, last = TimeByFunction(), Errors(), [], 0
-    commands, work = Commands(), DeviceWork()
-    injections = Injections()
-    for batch in read_ahead(batches(source, kinds=_NAMED_KINDS)):
-        calls, frame = batch.calls, batch.frame
-        functions.add(calls)
-        errors.add(calls)
-        injections.add(calls)
-        work.add(commands.add(batch))
-        running.append(frame.id[~(frame.returned | frame.hidden)])
-        last = max(last, int((frame.start + frame.duration * frame.returned).max(initial=0)))
-    ids = np.concatenate(running)
+class _Sums:
+    """Of one part of a trace, and then of the parts after it too."""
+
+    def __init__(self, part: Source) -> None:
+        self.functions, self.work, self.ranks = (
+            TimeByFunction(),
+            DeviceWork(),
+            Ranks(part.processes),
+        )
+        self.injections, self.last = Injections(), 0
+        self.processes = len(part.processes)
+        self.errors: list[Failure] = []
+        self.running = self.first_failed = np.empty((len(Located._fields), 0), np.int64)
+        commands, errors = Commands(), Errors()
+        for batch in read_ahead(batches(part, kinds=_NAMED_KINDS)):
+            self.functions.add(batch.calls)
+            self.injections.add(batch.calls)
+            self.ranks.add(batch)
+            self.work.add(commands.add(batch))
+            errors.add(batch.calls)
+            self._note_calls(batch, errors.rows())
+        self.losses = Counter(batch.losses)
+        self.damaged = set(part.process_numbers) if _SHIFT_IDS & set(self.losses) else set()
+
+    def _note_calls(self, batch: Batch, errors: list[Failure]) -> None:
+        frame = batch.frame
+        self.last = max(
+            self.last, int((frame.start + frame.duration * frame.returned).max(initial=0))
+        )
+        if len(rows := np.flatnonzero(~(frame.returned | frame.hidden))):
+            self.running = np.hstack([self.running, _located(batch, rows)])
+        for error in errors[len(self.errors) :]:
+            rows = np.flatnonzero(frame.id == error.first_id)
+            self.first_failed = np.hstack([self.first_failed, _located(batch, rows)])
+        self.errors = errors
+
+    def merge(self, other: "_Sums") -> None:
+        self.functions.merge(other.functions)
+        self.injections.merge(other.injections)
+        self.ranks.merge(other.ranks)
+        self.work.merge(other.work, self.processes)
+        shift = np.array([[self.processes * (name == "process")] for name in Located._fields])
+        self.running = np.hstack([self.running, other.running + shift])
+        self.first_failed = np.hstack([self.first_failed, other.first_failed + shift])
+        self.errors += other.errors
+        self.losses += other.losses
+        self.damaged |= other.damaged
+        self.last, self.processes = max(self.last, other.last), self.processes + other.processes
+
+
+def overview(source: Source, scheduler: Scheduler = None) -> Overview:
+    parts = parts_of(source)
+    results = each(_Sums, parts, scheduler)
+    sums = next(results)
+    for other in results:
+        sums.merge(other)
+    calls = Located(*np.hstack([sums.first_failed, sums.running]))
+    part_of = np.repeat(np.arange(len(parts)), [len(part.processes) for part in parts])
+    needed = len(parts) > 1 and len(calls.id)
+    ids = whole_ids(source, part_of, calls, sums.damaged) if needed else calls.id
+    first_ids, running = np.split(ids, [len(sums.errors)])
     return Overview(
-        functions.rows(), errors.rows(), batch.losses, ids, last, work, injections.rows()
+        sums.functions.rows(),
+        _joined(sums.errors, first_ids.tolist()),
+        dict(sums.losses),
+        np.sort(running),
+        sums.last,
+        sums.work,
+        sums.injections.rows(),
+        sums.ranks.rows(sums.work.utilisation.rows()),
     )
+
+
+def _located(batch: Batch, rows: Array) -> Array:
+    frame = batch.frame
+    return np.stack([column[rows] for column in (frame.id, frame.process, frame.tid, frame.start)])
+
+
+def _joined(errors: list[Failure], first_ids: list[int]) -> list[Failure]:
+    joined: dict[tuple[str, ...], Failure] = {}
+    for first_id, error in sorted(zip(first_ids, errors, strict=True)):
+        known = joined.get(error[:3], error._replace(calls=0, first_id=first_id))
+        joined[error[:3]] = known._replace(calls=known.calls + error.calls)
+    return list(joined.values())

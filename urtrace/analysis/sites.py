@@ -100,8 +100,8 @@ class Sites:
     def _read_descriptions(self, batch: Batch) -> None:
         for number in np.unique(batch.frame.process).tolist():
             name = batch.processes[number].name
-            path = f"{batch.frame.source.path}/sites/{name}"
-            for key, site, end in read_sites(path, self._read_up_to.get(name, 0)):
+            files = batch.frame.source.files
+            for key, site, end in read_sites(files, name, self._read_up_to.get(name, 0)):
                 self._described[key], self._read_up_to[name] = site, end
 
     def _symbolised(self, *, python_too: bool = True) -> list[tuple[Site, Symbol]]:
@@ -117,7 +117,7 @@ class Sites:
 
 
 def has_sites(source: Source) -> bool:
-    return os.path.isdir(source.path / "sites")
+    return bool(source.files.names("sites"))
 
 
 def call_sites(source: Source) -> tuple[Array, pa.Table]:

@@ -30,6 +30,9 @@ class Transfers:
         rows = np.flatnonzero(of_kinds(commands, *KINDS))
         self._groups.add(commands, rows, "start_ns", "end_ns")
 
+    def merge(self, other: "Transfers") -> None:
+        self._groups.merge(other._groups)
+
     def rows(self) -> list[Transfer]:
         """By total time, the most first."""
         rows = []

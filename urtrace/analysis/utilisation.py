@@ -61,6 +61,12 @@ class Utilisation:
             device.kernels.add(work.take(computes[rows]))
             device.transfers.add(work.take(moves[rows]))
 
+    def merge(self, other: "Utilisation", first_process: int) -> None:
+        """Takes in the devices of other processes, which are numbered from `first_process` on."""
+        for (process, name), label in other._keys.labels.items():
+            own = self._keys.labels[first_process + process, name] = len(self._keys.labels)
+            self._devices[own] = other._devices[label]
+
     def rows(self) -> list[DeviceUse]:
         return [use for use, _ in self._uses()]
 

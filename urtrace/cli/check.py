@@ -2,18 +2,20 @@
 
 import argparse
 
+from urtrace.cli import scope
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE")
     parser.add_argument("--all", action="store_true", help="show every finding and whole logs")
     parser.add_argument("--json", action="store_true", help="print all of it as one JSON object")
+    scope.configure(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from urtrace.analysis.findings import check
     from urtrace.export.findings import report_json, report_text
-    from urtrace.read.source import Source
 
-    report = check(Source(options.trace))
+    report = check(scope.source(options))
     print(report_json(report) if options.json else report_text(report, options.all))
     return int(report.has_errors)

@@ -3,6 +3,9 @@
 import argparse
 import sys
 
+from urtrace.cli import scope
+from urtrace.errors import UrtraceError
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE")
@@ -10,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-f", "--follow", action="store_true", help="go on until the traced processes have ended"
     )
+    scope.configure(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -18,8 +22,11 @@ def run(options: argparse.Namespace) -> int:
     from urtrace.export.json_log import JsonLog
     from urtrace.export.log import TextLog
 
+    if options.follow and (options.rank or options.pid or options.host):
+        raise UrtraceError("--follow reads every process: it takes no --rank, --pid or --host")
+    trace = options.trace if options.follow else scope.source(options)
     log = JsonLog() if options.json else TextLog()
-    for batch in batches(options.trace, follow=options.follow):
+    for batch in batches(trace, follow=options.follow):
         for block in log.blocks(batch):
             sys.stdout.buffer.write(data_of(block))
         sys.stdout.flush()

@@ -2,20 +2,25 @@
 
 import argparse
 import sys
-from pathlib import Path
+
+from urtrace.cli import scope
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", type=Path)
+    parser.add_argument("trace", metavar="TRACE")
     parser.add_argument("--all", action="store_true", help="show every row, not only the first")
     parser.add_argument("--json", action="store_true", help="print all of it as one JSON object")
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="read the trace on this Dask cluster"
+    )
+    scope.configure(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from urtrace.export.summary import print_summary, summary_json
 
     if options.json:
-        print(summary_json(options.trace))
+        print(summary_json(scope.source(options), options.scheduler))
     else:
-        print_summary(options.trace, sys.stdout, options.all)
+        print_summary(scope.source(options), sys.stdout, options.all, options.scheduler)
     return 0

@@ -7,10 +7,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from urtrace.analysis.batch import Batch, Group
+from urtrace.analysis.places import is_job
 from urtrace.export import scalars
-from urtrace.export.columns import BYTES, Coded, Integers, coded, numbers, present, scatter
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    Integers,
+    coded,
+    flat,
+    glue,
+    numbers,
+    present,
+    scatter,
+)
 from urtrace.export.rows import Piece, interleave, join, join_lists
-from urtrace.read.arrays import NONE, find
+from urtrace.read.arrays import NONE, find, firsts, lasts
+from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
 from urtrace.spec.model import Callback
 
@@ -38,20 +50,25 @@ def kernel_names(group: Group) -> Coded | None:
 
 def translation_text(batch: Batch) -> Coded:
     """`queue#2 = cl_command_queue queue#1, ...` for each call; null if it has no translations."""
-    table = batch.translations
-    outer, kind, inner = (
-        coded(table[c]).map(scalars.bare) for c in ("outer", "inner_type", "inner")
-    )
-    kind = kind.between("", " ").map(lambda names: pc.replace_substring(names, "allocation ", ""))
-    return per_call(batch, [outer, " = ", kind, inner], ", ")
+    rows, at, handles = batch.translated
+    outer, inner = (scalars.bare(flat(handles[name])) for name in ("outer", "inner"))
+    kind = coded(handles["inner_type"]).map(scalars.bare).between("", " ")
+    kind = kind.map(lambda names: pc.replace_substring(names, "allocation ", ""))
+    return _by_call(batch, rows, Coded(glue(outer, " = ", kind.plain(), inner), at), ", ")
 
 
 def per_call(batch: Batch, translation: list[Piece], separator: str) -> Coded:
     """Joins the texts of each call's translations."""
     rows = numbers(batch.translations["row"])
-    firsts = np.flatnonzero(np.diff(rows, prepend=-1))
-    lists = join_lists(join(translation, len(rows)), np.r_[firsts, len(rows)], separator)
-    return scatter([(rows[firsts], lists)], len(batch.calls))
+    return _by_call(batch, rows, join(translation, len(rows)), separator)
+
+
+def _by_call(batch: Batch, rows: Integers, texts: Coded, separator: str) -> Coded:
+    alone = firsts(rows) & lasts(rows)
+    shared = rows[~alone]
+    starts = np.flatnonzero(firsts(shared))
+    lists = join_lists(texts.take(~alone), np.r_[starts, len(shared)], separator)
+    return scatter([(rows[alone], texts.take(alone)), (shared[starts], lists)], len(batch.calls))
 
 
 def fate(batch: Batch, table: pa.Table) -> Coded:
@@ -76,6 +93,15 @@ def threads(batch: Batch, table: pa.Table, form: str) -> Coded:
     ids = (divmod(pair, 1 << 32) for pair in pairs.values.to_pylist())
     texts = [form.format(batch.processes[process].pid, tid) for process, tid in ids]
     return Coded(pa.array(texts, BYTES), pairs.codes)
+
+
+def places(batch: Batch, table: pa.Table, render: Callable[[Process], str]) -> list[Coded]:
+    """In a job's trace, the text for each row's rank and host."""
+    if not is_job(batch.processes):
+        return []
+    processes = coded(table["process"])
+    texts = [render(batch.processes[number]) for number in processes.values.to_pylist()]
+    return [Coded(pa.array(texts, BYTES), processes.codes)]
 
 
 def with_marks(batch: Batch, calls: list[Piece], marks: list[Piece]) -> Iterator[pa.Array]:

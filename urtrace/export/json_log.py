@@ -12,6 +12,7 @@ from urtrace.export.columns import Coded
 from urtrace.export.rows import Piece, join_in_blocks
 from urtrace.export.values import Json
 from urtrace.read.arrow import texts
+from urtrace.read.process import Process
 from urtrace.read.values import ADDRESS
 
 _JSON = Json()
@@ -31,6 +32,7 @@ class JsonLog:
             return join_in_blocks(pieces, len(batch.calls))
         columns = [marks[name] for name in ("name", "begins", "time_ns")]
         marked = ["{", *_JSON.fields(["range", "begins", "time_ns"], columns)]
+        marked += calls.places(batch, marks, _place)
         marked.append(calls.threads(batch, marks, ',"pid":{},"tid":{}}}\n'))
         return calls.with_marks(batch, pieces, marked)
 
@@ -50,8 +52,13 @@ class JsonLog:
         if (ids := self.sites.of(batch)).max(initial=-1) >= 0:
             places = Coded(scalars.quoted(texts(self.sites.places())), ids.clip(0))
             fields.append(places.between(',"site":').only(ids >= 0))
+        fields += calls.places(batch, batch.calls, _place)
         fields += calls.injected(batch, ',"injected":"', '"')
         return ["{", *fields, arguments, ',"translations":[', translations, "]}\n"]
+
+
+def _place(process: Process) -> str:
+    return f',"rank":{json.dumps(process.rank)},"host":{scalars.quote(process.host)}'
 
 
 def _describe(group: Group) -> list[Piece]:

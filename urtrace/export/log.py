@@ -41,6 +41,7 @@ class TextLog:
         edge = Coded(pa.array(["end range ", "begin range "], BYTES), numbers(marks["begins"]) * 1)
         marked: list[Piece] = [
             *self._clock(numbers(marks["time_ns"])),
+            *calls.places(batch, marks, _place),
             calls.threads(batch, marks, " {}:{}"),
             *(" " * (_DURATION_WIDTH + 3), edge, _TEXT.render(marks["name"]), "\n"),
         ]
@@ -58,6 +59,7 @@ class TextLog:
         indents = pa.array(["  " * (n + 1) for n in range(depth.max(initial=0) + 1)], BYTES)
         return [
             *self._clock(numbers(table["start_ns"])),
+            *calls.places(batch, table, _place),
             calls.threads(batch, table, " {}:{} "),
             duration,
             Coded(indents, depth),
@@ -90,6 +92,10 @@ class TextLog:
         time = self._clock(starts, width=0)
         text = join(["  (registered by ", name, " at ", *time, ")"], len(rows))
         return scatter([(rows, text)], len(batch.calls))
+
+
+def _place(process: Process) -> str:
+    return f" {'' if process.rank is None else process.rank}@{scalars.printable(process.host)}"
 
 
 def _describe(batch: Batch, group: Group) -> list[Piece]:

@@ -11,7 +11,8 @@ import numpy as np
 from urtrace.analysis.amounts import counted
 from urtrace.analysis.batch import batches
 from urtrace.analysis.overview import Overview, overview
-from urtrace.export import device_summary, scalars
+from urtrace.analysis.parts import Scheduler
+from urtrace.export import device_summary, rank_summary, scalars
 from urtrace.export.chosen_calls import lines
 from urtrace.export.json_log import JsonLog
 from urtrace.export.log import TextLog, origin_of, seconds
@@ -29,14 +30,17 @@ No calls were recorded. That happens when:
 `urtrace doctor` lists the runtimes here and how each is traced."""
 
 
-def print_summary(path: Path, file: TextIO, everything: bool = False) -> None:
-    source = Source(path)
-    found, most = overview(source), None if everything else _SHOWN
+def print_summary(
+    trace: Path | Source, file: TextIO, everything: bool = False, scheduler: Scheduler = None
+) -> None:
+    source = trace if isinstance(trace, Source) else Source(trace)
+    found, most = overview(source, scheduler), None if everything else _SHOWN
     sections = [
         _running(source, found, most),
         _heading(source, found),
         _time(found, most),
         *device_summary.sections(found.work, most),
+        *rank_summary.sections(found.ranks, most),
         _errors(source, found, most),
         _injected(found, most),
         table("Lost:", ["count", "cause"], [[f"{n:,}", c] for c, n in found.losses.items()], 1),
@@ -46,9 +50,8 @@ def print_summary(path: Path, file: TextIO, everything: bool = False) -> None:
     print("\n\n".join(filter(None, texts)), file=file)
 
 
-def summary_json(path: Path) -> str:
-    source = Source(path)
-    found = overview(source)
+def summary_json(source: Source, scheduler: Scheduler = None) -> str:
+    found = overview(source, scheduler)
     summary: dict[str, Any] = {
         "running": [json.loads(line) for line in lines(batches(source), found.running, JsonLog())],
         "command": source.command,
@@ -57,6 +60,7 @@ def summary_json(path: Path) -> str:
         "layers": [dict(zip(("api", "calls", "self_ns"), r, strict=True)) for r in _layers(found)],
         "functions": [row._asdict() for row in found.functions],
         **device_summary.as_json(found.work),
+        **rank_summary.as_json(found.ranks, source.processes),
         "errors": [row._asdict() for row in found.errors],
         "injected": [row._asdict() for row in found.injected],
         "losses": found.losses,
@@ -78,6 +82,7 @@ def _heading(source: Source, found: Overview) -> Iterator[str]:
         [elapsed] = _durations([max(0, found.last_ns - origin_of(source.processes))])
         processes = counted(len(source.processes), "process", "es")
         yield f"{counted(calls, 'call')} by {processes} in {elapsed}"
+        yield from rank_summary.heading(found.ranks, source.processes)
     elif found.losses:
         yield "No calls were recorded: see what was lost."
     else:

@@ -2,7 +2,7 @@
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -50,6 +50,7 @@ class Chunk:
     offset: int = 0  # of what follows the header
     stored: int = 0  # bytes of that which are in the file
     live: Body | None = None
+    unpack: Callable[[], Body] | None = None  # if it is in a pack
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -113,6 +114,8 @@ def _next_chunk(descriptor: int, offset: int, path: str, process: str, lane: int
 def load(chunk: Chunk) -> Body:
     if chunk.live:
         return chunk.live
+    if chunk.unpack:
+        return chunk.unpack()
     data = files.read(chunk.path, chunk.stored, chunk.offset)
     words = np.frombuffer(data, "<u4", len(data) // 4)
     expected, body = words[: chunk.blocks], words[chunk.blocks :]

@@ -4,7 +4,7 @@ import functools
 import re
 
 from urtrace.errors import UrtraceError
-from urtrace.read import files
+from urtrace.read.files import Files
 from urtrace.spec import codec
 from urtrace.spec.model import Spec
 
@@ -14,19 +14,16 @@ HASH = re.compile("[0-9a-f]{32}")
 
 
 class Contents:
-    def __init__(self, directory: str) -> None:
-        self._directory = directory
+    def __init__(self, files: Files) -> None:
+        self._files = files
         self._specs: dict[str, Spec] = {}
 
     def read(self, digest: str, limit: int = MAX_CONTENT) -> bytes:
         if not HASH.fullmatch(digest):
             raise UrtraceError(f"{digest!r} is not a content hash")
-        path = f"{self._directory}/{digest}"
-        try:
-            with files.regular_file(path):
-                return files.read(path, limit)
-        except OSError:
-            raise UrtraceError(f"the trace's content {digest} is missing") from None
+        if (data := self._files.read(f"contents/{digest}", limit)) is None:
+            raise UrtraceError(f"the trace's content {digest} is missing")
+        return data
 
     def spec(self, digest: str) -> Spec | None:
         """None if it is missing or damaged."""

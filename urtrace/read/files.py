@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple, Protocol
 
 
 @contextmanager
@@ -33,3 +34,26 @@ def names(directory: str) -> list[str]:
         return sorted(os.listdir(directory))
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+class Files(Protocol):
+    """A trace's files, by their paths inside it."""
+
+    def read(self, name: str, limit: int, offset: int = 0) -> bytes | None:
+        """None if it is missing or cannot be read."""
+
+    def names(self, folder: str) -> list[str]: ...
+
+
+class Directory(NamedTuple):
+    path: str
+
+    def read(self, name: str, limit: int, offset: int = 0) -> bytes | None:
+        try:
+            with regular_file(f"{self.path}/{name}"):
+                return read(f"{self.path}/{name}", limit, offset)
+        except (OSError, ValueError):
+            return None
+
+    def names(self, folder: str) -> list[str]:
+        return names(f"{self.path}/{folder}")

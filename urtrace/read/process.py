@@ -77,6 +77,12 @@ class Process:
         ranks = (number(env.get(name, "")) for name in RANK_VARIABLES)
         return next((rank for rank in ranks if rank is not None), None)
 
+    @property
+    def clock_error_ns(self) -> int | None:
+        """How far its host's wall clock could be from true time, if that is known."""
+        microseconds = number(self.env.get("URTRACE_CLOCK_ERROR_US", ""))
+        return None if microseconds is None else microseconds * 1000
+
     def _note(self, key: str) -> str:
         return self.notes.get(key, [""])[0]
 
@@ -89,7 +95,12 @@ def number(text: str) -> int | None:
 
 
 def read_process(path: str) -> Process | None:
-    data = files.read(path, MAX_SIZE)
+    if process := decode(path.rpartition("/")[2], files.read(path, MAX_SIZE)):
+        process.running = _is_running(process)
+    return process
+
+
+def decode(name: str, data: bytes) -> Process | None:
     if len(data) < HEADER.size:
         return None
     magic, pid, parent, began, offset, exited, written, *counters = HEADER.unpack_from(data)
@@ -100,14 +111,17 @@ def read_process(path: str) -> Process | None:
     for note in filter(None, _ended_notes(data[HEADER.size :])):
         key, _, value = note.decode(errors="backslashreplace").partition("=")
         notes.setdefault(key, []).append(value)
-    name = path.rpartition("/")[2]
-    process = Process(name, pid, parent, began, exited, offset, written, tuple(counters), notes)
-    process.running = _is_running(process)
-    return process
+    return Process(name, pid, parent, began, exited, offset, written, tuple(counters), notes)
 
 
-def read_counters(path: str) -> tuple[int, ...]:
-    data = files.read(path, HEADER.size)
+def encode(p: Process) -> bytes:
+    times = p.began, p.clock_offset, p.exited
+    notes = "".join(f"{key}={value}\0" for key, values in p.notes.items() for value in values)
+    return HEADER.pack(MAGIC, p.pid, p.parent_pid, *times, p.written, *p.counters) + notes.encode()
+
+
+def read_counters(trace: files.Files) -> tuple[int, ...]:
+    data = trace.read("spare", HEADER.size) or b""
     return HEADER.unpack(data)[7:] if len(data) == HEADER.size else ()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from urtrace.read import files
+from urtrace.read.files import Files
 
 HEADER = struct.Struct("<QQi4H2H")
 MAX_SIZE = 1 << 28
@@ -21,9 +21,9 @@ class Site(NamedTuple):
     python_function: str
 
 
-def read_sites(path: str, start: int) -> Iterator[tuple[int, Site, int]]:
+def read_sites(files: Files, process: str, start: int) -> Iterator[tuple[int, Site, int]]:
     """Each whole entry from `start` on: its key, its site, and where the next one starts."""
-    data, at = files.read(path, MAX_SIZE, start), 0
+    data, at = files.read(f"sites/{process}", MAX_SIZE, start) or b"", 0
     while at + HEADER.size <= len(data):
         key, offset, line, *sizes, file_width, function_width = HEADER.unpack_from(data, at)
         at += HEADER.size

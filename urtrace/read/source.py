@@ -1,17 +1,20 @@
-"""A trace directory at one moment: its processes, and where its chunks are."""
+"""A trace at one moment: its processes, and where its chunks are."""
 
+import copy
 import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from urtrace.errors import UrtraceError
-from urtrace.read import chunks, files
+from urtrace.read import chunks, files, pack
 from urtrace.read.arrays import Array
 from urtrace.read.chunks import Chunk
 from urtrace.read.contents import Contents
-from urtrace.read.process import Process, number, read_counters, read_process
+from urtrace.read.process import MAX_SIZE, Process, decode, number, read_counters, read_process
 from urtrace.read.signatures import Catalog
 
 FORMAT = 1
@@ -25,8 +28,18 @@ class _Version(msgspec.Struct):
 class Source:
     def __init__(self, path: str | os.PathLike[str], *, growing: bool = False) -> None:
         self.path = Path(path).absolute()
-        self.command = _read_manifest(Path(path))
-        self.contents = Contents(f"{self.path}/contents")
+        packed = pack.open_pack(str(path)) if pack.is_pack(str(path)) else None
+        self.files: files.Files = packed.files if packed else files.Directory(str(self.path))
+        self.fixed = bool(packed)  # it cannot be followed
+        self.command = _read_manifest(Path(path), packed)
+        self._empty()
+        if packed:
+            self._take(packed)
+        else:
+            self.refresh(growing=growing)
+
+    def _empty(self) -> None:
+        self.contents = Contents(self.files)
         self.catalog = Catalog(self.contents)
         self.processes: list[Process] = []
         self.process_numbers: dict[str, int] = {}
@@ -40,12 +53,45 @@ class Source:
         self._scanned: dict[str, int] = {}
         self._found: dict[tuple[str, int, int], int] = {}
         self._found_calls: Counter[str] = Counter()
-        self.refresh(growing=growing)
+
+    def split(self, groups: Iterable[list[Process]]) -> list["Source"]:
+        """For each group, the trace as if it held only those processes."""
+        by_process: dict[str, list[Chunk]] = {}
+        for chunk in self.chunks.values():
+            by_process.setdefault(chunk.process, []).append(chunk)
+        parts = []
+        for group in groups:
+            parts.append(part := copy.copy(self))
+            part._empty()
+            part.fixed, part.spare, part.bad_files = True, self.spare, self.bad_files
+            part.missing = {p.name: self.missing.get(p.name, 0) for p in group}
+            part.processes = list(group)
+            part.process_numbers = {p.name: at for at, p in enumerate(group)}
+            part._add_chunks({c.key: c for p in group for c in by_process.get(p.name, ())})
+            part.contents, part.catalog = self.contents, self.catalog
+            part.function_tables = {p.name: self.function_tables[p.name] for p in group}
+        return parts
+
+    def __copy__(self) -> "Source":
+        twin = object.__new__(Source)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The specs are large, and a worker can read them itself."""
+        rebuilt = "contents", "catalog", "function_tables"
+        return {name: value for name, value in vars(self).items() if name not in rebuilt}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.contents = Contents(self.files)
+        self.catalog = Catalog(self.contents)
+        self.function_tables = {p.name: self.catalog.table(p) for p in self.processes}
 
     def refresh(self, *, growing: bool) -> list[Chunk]:
         """Looks again, and gives the chunks that are new or may have changed."""
         try:
-            return self._refresh(growing)
+            return [] if self.fixed else self._refresh(growing)
         except OSError as error:
             raise UrtraceError(f"cannot read {error.filename!r}: {error.strerror}") from None
 
@@ -63,15 +109,32 @@ class Source:
             self._found[chunk.key] = chunk.visible
             if chunk.whole or chunk.key not in fresh:
                 fresh[chunk.key] = chunk
-        self.chunks |= fresh
-        for name, lane, _ in fresh:
-            self.lane_numbers.setdefault((name, lane), len(self.lane_numbers))
+        self._add_chunks(fresh)
         for name, process in before.items():
             self.missing[name] = max(0, process.written - self._found_calls[name])
         writers = {chunk.process for chunk in fresh.values()}
         self._add_processes(before | self._read_processes(sorted(writers)), writers)
-        self.spare = read_counters(f"{self.path}/spare")
+        self.spare = read_counters(self.files)
         return list(fresh.values())
+
+    def _take(self, packed: pack.Pack) -> None:
+        self._add_chunks({chunk.key: chunk for chunk in packed.chunks})
+        self.missing, self.spare = packed.contents.missing, read_counters(self.files)
+        self.bad_files = set(map(str, range(packed.contents.unreadable)))
+        read = {}
+        for name in self.files.names("processes"):
+            # Bytes that are not UTF-8 were packed as escapes, four times as long.
+            if process := decode(name, self.files.read(f"processes/{name}", 4 * MAX_SIZE) or b""):
+                process.running = packed.contents.running.get(name, False)
+                read[name] = process
+            else:
+                self.bad_files.add(f"processes/{name}")
+        self._add_processes(read, {chunk.process for chunk in packed.chunks})
+
+    def _add_chunks(self, fresh: dict[tuple[str, int, int], Chunk]) -> None:
+        self.chunks |= fresh
+        for name, lane, _ in fresh:
+            self.lane_numbers.setdefault((name, lane), len(self.lane_numbers))
 
     def _read_processes(self, names: list[str]) -> dict[str, Process]:
         read = {name: read_process(f"{self.path}/processes/{name}") for name in names}
@@ -138,7 +201,7 @@ def all_ended(trace: str | os.PathLike[str]) -> bool:
     """Whether the trace has processes, and none of them may still be running."""
     read = (read_process(f"{trace}/processes/{name}") for name in files.names(f"{trace}/processes"))
     states = {process.running for process in read if process}
-    return states == {False}
+    return states == {False} or pack.is_pack(str(trace))
 
 
 def _is_blank(path: str) -> bool:
@@ -150,11 +213,14 @@ def _is_blank(path: str) -> bool:
         return isinstance(error, FileNotFoundError)
 
 
-def _read_manifest(path: Path) -> list[str]:
+def _read_manifest(path: Path, packed: pack.Pack | None) -> list[str]:
     shown = repr(str(path))
     try:
-        with files.regular_file(f"{path}/urtrace.json") as (descriptor, _):
-            data = os.read(descriptor, MAX_MANIFEST)
+        if packed:
+            data = packed.files.read("urtrace.json", MAX_MANIFEST) or b""
+        else:
+            with files.regular_file(f"{path}/urtrace.json") as (descriptor, _):
+                data = os.read(descriptor, MAX_MANIFEST)
         version = msgspec.json.decode(data, type=_Version).format
         command = msgspec.json.decode(data).get("command")
     except PermissionError:

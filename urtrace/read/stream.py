@@ -31,7 +31,8 @@ class _Running(NamedTuple):
 class Stream:
     """One pass over a trace."""
 
-    def __init__(self, source: Source, size: int) -> None:
+    def __init__(self, source: Source, size: int, only: list[Chunk] | None = None) -> None:
+        """With `only`, other chunks are opened for nothing but late returns."""
         self.source = source
         # Calls left out so far, by chunk.
         self.damaged: dict[Key, int] = {}
@@ -44,6 +45,8 @@ class Stream:
         self._running: list[_Running] = []
         self._serials = self._ids = 0
         self._add(list(source.chunks.values()))
+        if only is not None:
+            self._waiting = {chunk.key: chunk for chunk in only if chunk.count}
 
     def frames(self) -> Iterator[Frame]:
         """All that is left. There is always a last frame, though it may be empty."""
@@ -79,7 +82,7 @@ class Stream:
             # Taking at least as many new calls as are carried keeps the work linear.
             wanted = max(self.size, sum(len(piece.positions) for piece in opened))
             while queue and wanted > 0 and start_of(queue[0]) < limit:
-                opened.append(self._open(queue.popleft()))
+                opened.append(self.open(queue.popleft()))
                 wanted -= max(len(opened[-1].positions), len(opened[-1].body.heap) // 128)
             horizon = min(start_of(queue[0]), limit) if queue else limit
             pieces, opened = self._cut(opened, horizon)
@@ -91,7 +94,7 @@ class Stream:
                 return
             returned = []
 
-    def _open(self, chunk: Chunk) -> Piece:
+    def open(self, chunk: Chunk) -> Piece:
         body = self._load(chunk)
         numbers = body.records[:, chunks.INPUTS] >> chunks.OFFSET_BITS
         signature = self.source.function_tables[chunk.process].take(numbers, mode="clip")

@@ -28,6 +28,10 @@ def start(
     environment = activation.activated(settings, environment)
     path = find(command[0], environment)
     rank = jobs.rank_of(environment)
+    if rank:
+        from urtrace.record import clock
+
+        environment = clock.variables() | environment
     was_there = bool(settings.output and os.path.exists(settings.output))
     trace = directory.create(settings.output, command, rank, paused=settings.paused)
     try:

@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.handles import handle_table
+from urtrace.analysis.places import Places, is_job
 from urtrace.export import calls
 from urtrace.export.columns import Coded, flat, numbers, scatter
 from urtrace.export.files.selection import Part, Selected
 from urtrace.export.rows import join
 from urtrace.export.values import Json
 from urtrace.read.arrow import positions
+from urtrace.read.process import Process
 
 _JSON = Json()
 _PROCESSES = pa.schema(
@@ -31,8 +33,10 @@ _PROCESSES = pa.schema(
 
 def tables(selected: Selected, names: Iterable[str]) -> Iterator[tuple[str, pa.Table]]:
     """Each table comes at least once, and always with the same columns."""
+    processes = selected.source.processes
+    placed = Places(processes).beside if is_job(processes) else lambda table: table
     for part in selected.parts():
-        yield from ((n, _BY_PART[n](selected, part)) for n in names if n in _BY_PART)
+        yield from ((n, placed(_BY_PART[n](selected, part))) for n in names if n in _BY_PART)
     yield from ((name, _AT_END[name](selected)) for name in names if name in _AT_END)
 
 
@@ -75,16 +79,15 @@ def _translations(_: Selected, part: Part) -> pa.Table:
     return pa.table({"outer": outer, "inner": inner, "call": positions(call)})
 
 
-def _processes(selected: Selected) -> pa.Table:
+def process_table(processes: list[Process]) -> pa.Table:
     rows = [
         {"process": number} | {name: getattr(process, name) for name in _PROCESSES.names[1:]}
-        for number, process in enumerate(selected.source.processes)
+        for number, process in enumerate(processes)
     ]
     return pa.Table.from_pylist(rows, _PROCESSES)
 
 
-def _losses(selected: Selected) -> pa.Table:
-    losses = selected.losses
+def loss_table(losses: dict[str, int]) -> pa.Table:
     return pa.table(
         {"cause": pa.array(losses, pa.string()), "count": pa.array(losses.values(), pa.int64())}
     )
@@ -98,5 +101,8 @@ _BY_PART: dict[str, Callable[[Selected, Part], pa.Table]] = {
     "handles": _handles,
     "translations": _translations,
 }
-_AT_END = {"processes": _processes, "losses": _losses}
+_AT_END: dict[str, Callable[[Selected], pa.Table]] = {
+    "processes": lambda selected: process_table(selected.source.processes),
+    "losses": lambda selected: loss_table(selected.losses),
+}
 NAMES = (*_BY_PART, *_AT_END)

@@ -1,0 +1,47 @@
+"""From a call's id in a part of a trace to its id in the whole."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from urtrace.read import chunks
+from urtrace.read.arrays import Array
+from urtrace.read.source import Source
+from urtrace.read.stream import Stream
+
+
+class Located(NamedTuple):
+    """A column for each."""
+
+    id: Array  # in its part
+    process: Array  # in the whole
+    tid: Array
+    start: Array
+
+
+def whole_ids(source: Source, part_of: Array, calls: Located, damaged: Collection[str]) -> Array:
+    """Adds the calls of other parts that come first. It opens only the chunks that span one of
+    these times, or are of a `damaged` process: the headers count the rest."""
+    order = np.argsort(calls.start, kind="stable")
+    ids, process, tid, start = (column[order] for column in calls)
+    part, met = part_of[process], np.zeros(len(ids), bool)
+    stream = Stream(source, 1)
+    for chunk in sorted(source.chunks.values(), key=lambda c: (source.start_of(c), c.key)):
+        base, number = source.start_of(chunk), source.process_numbers[chunk.process]
+        low, high = np.searchsorted(start, [base, base + chunk.span + 1])
+        count, foreign = chunk.visible, part != part_of[number]
+        if low < high or (chunk.process in damaged and high < len(ids)):
+            piece = stream.open(chunk)
+            records = piece.body.records[piece.positions]
+            times = records[records[:, chunks.OUTPUTS] & chunks.HIDDEN == 0, chunks.START]
+            here, count = slice(low, high), len(times)
+            before, until = (
+                np.searchsorted(times, start[here] - base, s) for s in ("left", "right")
+            )
+            # Calls that start together are in the order of their chunks.
+            met[here] |= (process[here] == number) & (tid[here] == chunk.tid) & (until > before)
+            ids[here] += np.where(met[here], before, until) * foreign[here]
+        ids[high:] += count * foreign[high:]
+    unsorted: Array = ids[np.argsort(order)]
+    return unsorted
