@@ -22,6 +22,10 @@ int main(void) {
     puts("error: no vendor");
   if (clGetDeviceInfo(device, CL_DEVICE_ADDRESS_BITS, 4, &number, NULL))  // hung
     for (fork();;) pause();
+  if (clGetDeviceInfo(device, CL_DEVICE_MAX_SAMPLERS, 4, &number, NULL))  // ignored
+    puts("none");
+  else
+    clGetPlatformIDs(0, NULL, &number);                                      // ignored
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);  // handled
   if (!context) return give_up(NULL, NULL);
   cl_mem first = clCreateBuffer(context, 0, 64, NULL, NULL);  // handled

@@ -10,6 +10,7 @@ from urtrace.mock.call import call_type
 from urtrace.mock.values import Values
 from urtrace.record.plan_faults import dispatch_slots
 from urtrace.spec.failures import errors_of
+from urtrace.testing.calls import KINDS
 
 
 @pytest.mark.parametrize("release", ["2026.0", "2026.1", "2026.2"])
@@ -45,3 +46,10 @@ def test_every_function_has_real_errors_and_an_attribute_for_each_parameter(api,
         kind = call_type(function, values)
         assert kind.function == function.name
         assert len(set(kind._names)) == len(function.parameters) <= 32
+
+
+def test_leaks_can_be_asked_about_every_kind_of_object():
+    handles = (
+        handle for api in ("opencl", "ur", "hip") for handle in spec_of(api).handles.values()
+    )
+    assert {handle.kind for handle in handles} == KINDS

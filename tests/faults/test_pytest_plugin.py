@@ -26,7 +26,7 @@ def test_passes_with_a_fault(urtrace_calls, urtrace_mock):
     pytest.raises(cl.Error, cl.Buffer, made, 0, 32)
     urtrace_calls.assert_called("clCreateBuffer", 1, size=64, flags="CL_MEM_READ_ONLY")
     urtrace_calls.assert_called("clCreateBuffer", size=lambda n: n < 64)
-    urtrace_calls.assert_called("clCreateBuffer", 1, result="CL_OUT_OF_RESOURCES")
+    urtrace_calls.assert_called("clCreateBuffer", 2, result="CL_OUT_OF_RESOURCES")  # it retries
     urtrace_calls.assert_order("clReleaseMemObject", ("clCreateBuffer", {"size": 32}))
     urtrace_calls.assert_not_called("clCreateContext")
     urtrace_calls.assert_no_leaks()

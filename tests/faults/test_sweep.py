@@ -44,11 +44,14 @@ def test_each_site_gets_the_verdict_that_its_comment_gives(tmp_path, coping):
 
 
 def test_every_documented_error_of_chosen_functions(coping):
-    output = urtrace("sweep", "--mock", "--every-error", "--filter=clGetPlat.*", coping).stdout
+    output = urtrace("sweep", "--mock", "--every-error", "--filter=clGetDeviceIDs", coping).stdout
     assert set(
-        re.findall(r"^handled +clGetPlatformIDs at coping.c:\d+ -> (\w+)", output, re.MULTILINE)
-    ) == {*("CL_OUT_OF_HOST_MEMORY", "CL_INVALID_VALUE", "CL_PLATFORM_NOT_FOUND_KHR")}
-    assert output.endswith("\n3 tried: 3 handled\n")
+        re.findall(r"^handled +clGetDeviceIDs at coping.c:\d+ -> (\w+)", output, re.MULTILINE)
+    ) == {
+        *("CL_OUT_OF_HOST_MEMORY", "CL_OUT_OF_RESOURCES", "CL_INVALID_VALUE"),
+        *("CL_INVALID_PLATFORM", "CL_INVALID_DEVICE_TYPE", "CL_DEVICE_NOT_FOUND"),
+    }
+    assert output.endswith("\n6 tried: 6 handled\n")
 
 
 def test_lines_of_a_python_program_are_sites_of_their_own(tmp_path):

@@ -12,7 +12,9 @@ OUTCOMES = ("crashed", "hung", "leaked", "ignored", "handled", "unreached")  # t
 CRASHED, HUNG, LEAKED, IGNORED, HANDLED, UNREACHED = OUTCOMES
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 _COMPLAINT = re.compile(
-    r"err|fail|warn|cannot|can't|could not|couldn't|unable|except|out.of", re.IGNORECASE
+    r"err|fail|warn|cannot|can't|could not|couldn't|unable|except|out.of|skip|retry|fall(ing )?back"
+    r"|unavailable|not (available|found|supported)",
+    re.IGNORECASE,
 )
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
 _LONGEST_QUOTE = 120
@@ -56,7 +58,9 @@ def _reaction(point: Point, run: Run, first: Run) -> str:
     signs = [f"exit status {run.ending.status}"] * (run.ending.status != first.ending.status)
     if signs := signs + [f'said "{line[:_LONGEST_QUOTE]}"' for line in complaints[-1:]]:
         return ", ".join(signs)
-    if run.conduct.points.keys() != first.conduct.points.keys():
+    points, usual = run.conduct.points.keys(), first.conduct.points.keys()
+    # To leave calls out, say nothing and print another answer is to swallow the failure.
+    if points - usual or (usual - points and not printed):
         return "took another path"
     key = point.signature.name, point.key
     return "tried again" * (run.conduct.calls - first.conduct.calls == Counter([key]))

@@ -78,8 +78,8 @@ class Calls:
         trace = self.trace
         _refuse_losses(trace)
         handles = trace.handles
-        for kind in set(kinds) - _KINDS:
-            raise UrtraceError(f"there is no kind of object '{kind}'; {nearest(kind, _KINDS)}")
+        for kind in set(kinds) - KINDS:
+            raise UrtraceError(f"there is no kind of object '{kind}'; {nearest(kind, KINDS)}")
         # In a program that has not ended, `leaked` is null for what is still held.
         held = handles[handles["leaked"].fillna(True) & handles["created_by"].notna()]
         if len(held := held[held["kind"].isin(kinds)] if kinds else held):
@@ -107,7 +107,7 @@ class RecordedCalls(Calls):
             self._recording.__exit__()
 
 
-_KINDS = frozenset(
+KINDS = frozenset(
     "accelerator adapter allocation buffer command command_buffer context device event "  # noqa: SIM905
     "executable_graph external_memory graph graph_node graphics_resource image image_memory "
     "kernel link_state loader_config physical_memory platform pool program queue sampler "
