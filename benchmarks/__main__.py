@@ -13,8 +13,10 @@ from benchmarks.faults import faults
 from benchmarks.files import files
 from benchmarks.gpu import gpu
 from benchmarks.lttng import session_daemon
+from benchmarks.otlp import otlp
 from benchmarks.reading import reading
 from benchmarks.recording import calls, filters, space, threads
+from benchmarks.scaling import growth, pack, ranks
 from benchmarks.sites import sites
 from benchmarks.startup import startup
 from benchmarks.viewer import viewer
@@ -25,9 +27,11 @@ PARTS = {
 }
 PARTS |= {"device": device, "gpu": gpu}
 PARTS["sites"] = sites
+PARTS["otlp"] = otlp
 PARTS["viewer"] = viewer
 PARTS["faults"] = faults
 PARTS["files"] = files
+PARTS |= {"growth": growth, "ranks": ranks, "pack": pack}
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")

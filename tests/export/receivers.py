@@ -176,8 +176,8 @@ def closed_port():
 @contextlib.contextmanager
 def rotel(sink, ports=None, kill=False):
     """rotel, forwarding to a sink. Gives its URL for each protocol; drains or dies on leaving."""
-    with closed_port() as http_port, closed_port() as grpc_port:
-        http_port, grpc_port = ports or (http_port, grpc_port)
+    with closed_port() as one, closed_port() as other:
+        http_port, grpc_port = ports or (one, other)
     command = [
         *(files("rotel") / "rotel-agent", "start", "--batch-timeout", "20ms"),
         *("--otlp-http-endpoint", f"127.0.0.1:{http_port}"),

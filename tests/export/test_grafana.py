@@ -40,7 +40,8 @@ def test_every_panel_finds_series_with_the_labels_of_its_legend(heat, record, tm
         query = query.replace("$service", "service").replace("$instance", "process")
         for label in target["legendFormat"].replace("{", "").replace("}", "").split():
             labelled = f'label_replace({query}, "found", "yes", "{label}", ".+")'
-            question = f'count(count by (found) ({labelled}) and on (found) label_replace(vector(1), "found", "yes", "", ""))'
+            wanted = 'label_replace(vector(1), "found", "yes", "", "")'
+            question = f"count(count by (found) ({labelled}) and on (found) {wanted})"
             checks.append(
                 {
                     "expr": question,

@@ -68,8 +68,8 @@ def test_spans_decode_to_what_was_encoded(distinct, times, few):
     link = np.arange(len(rows)), np.vstack([trace, words("link")])
 
     spans = Spans(
-        np.zeros(len(rows), int), np.vstack([trace, words("span")]), words("parent"), column("name"),
-        words("start"), words("end"), column("error"),
+        np.zeros(len(rows), int), np.vstack([trace, words("span")]), words("parent"),
+        column("name"), words("start"), words("end"), column("error"),
         [(key, column(key, kind)) for key, (_, kind) in VALUES.items()],
         Links.of(link, link),
     )  # fmt: skip

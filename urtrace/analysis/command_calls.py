@@ -34,7 +34,7 @@ def _is_command(signature: Signature) -> bool:
 class CommandCalls:
     def __init__(self) -> None:
         self._objects = CommandObjects()
-        self._submits: Array = np.zeros(1, bool)  # by call id, with a last False for NONE
+        self._submits: Array = np.zeros(1, np.uint8)  # a bit for each call, and a last 0 for NONE
 
     def advance(self, batch: Batch) -> list[pa.Table]:
         """Tables of CALLS. Missing numbers are NONE."""
@@ -46,19 +46,24 @@ class CommandCalls:
         options = [process.options for process in batch.processes]
         timed = np.array([o.get("URTRACE_NO_DEVICE_TIMING", "") in ("", "0") for o in options])
         complete = np.array([not PARTIAL & o.keys() for o in options])
-        if (needed := frame.id.max() + 2) > len(self._submits):
-            self._submits = np.append(self._submits, np.zeros(needed, bool))
+        if (needed := frame.id.max() // 8 + 2) > len(self._submits):
+            self._submits = np.append(self._submits, np.zeros(needed, np.uint8))
         for _, rows in groups:
-            self._submits[frame.id[rows]] = ~frame.hidden[rows]
+            ids = frame.id[rows[~frame.hidden[rows]]]
+            np.bitwise_or.at(self._submits, ids >> 3, (1 << (ids & 7)).astype(np.uint8))
         events = self._events(batch)
         tables = []
         for signature, every in groups:
             rows = every[~frame.hidden[every] & timed[frame.process[every]]]
-            rows = rows[~self._submits[batch.nest.parent[rows]]]
+            rows = rows[~self._submit(batch.nest.parent[rows])]
             if len(rows):
                 values = Values(batch.objects, signature, rows)
                 tables.append(self._describe(values, events[rows], complete))
         return tables
+
+    def _submit(self, calls: Array) -> Array:
+        submit: Array = self._submits[calls >> 3] >> (calls & 7) & 1 != 0
+        return submit
 
     def _events(self, batch: Batch) -> Array:
         """The id of the event that each row of the frame creates."""
@@ -127,7 +132,7 @@ class CommandCalls:
             counts, cursor = values.elements(events.name)
             found = values.handles_at(events.shape.target, cursor)
             calls = lookup(values.objects.handles.table["created_by"], found)
-        kept = self._submits[calls]
+        kept = self._submit(calls)
         offsets = offsets_of(kept)[offsets_of(counts)].astype(np.int32)
         return pa.ListArray.from_arrays(arrow(offsets), arrow(calls[kept]))
 

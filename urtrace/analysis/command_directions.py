@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from urtrace.analysis.command_values import Values
+from urtrace.analysis.lifetimes import take
 from urtrace.analysis.timeline import Timeline
 from urtrace.read.arrays import NONE, Array, lasts, lookup, split_by
 
@@ -56,14 +57,14 @@ def _on_device(values: Values, memory: Array, complete: Array, side: str, *names
     address = values.number(name).view(np.uint64)
     inside, time = np.zeros(len(values), bool), frame.start[values.rows]
     for number, which in split_by(process):
-        if len(own := memory[memory["process"] == number]):
+        if len(own := take(memory, np.flatnonzero(memory["process"] == number))):
             inside[which] = _inside(own, address[which], time[which])
     return np.where(inside | complete[process], inside, NONE)
 
 
 def _inside(memory: Array, address: Array, time: Array) -> Array:
     """Whether each address lay in an allocation that was alive at its time."""
-    memory = memory[np.argsort(memory["address"], kind="stable")]
+    memory = take(memory, np.argsort(memory["address"]))
     starts = memory["address"].copy()
     ends = starts + np.maximum(memory["bytes"], 1)
     bases, reach = starts[lasts(starts)], np.maximum.accumulate(ends)[lasts(starts)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from urtrace.read.arrays import Array
 
-KEPT = 1 << 18  # intervals that stay open to those that arrive out of order
+KEPT = 1 << 17  # intervals that stay open to those that arrive out of order
 GAPS = 1 << 16
 
 
@@ -38,7 +38,7 @@ class Coverage:
     def add(self, intervals: Intervals) -> None:
         self._parts.append(intervals)
         self._held += len(intervals.start)
-        if self._held > 4 * KEPT:
+        if self._held > 2 * KEPT:
             merged = self._merged()
             if (dropped := len(merged.start) - KEPT) > 0:
                 self._covered += int((merged.end - merged.start)[:dropped].sum())

@@ -8,7 +8,7 @@ from urtrace.analysis.coverage import Intervals
 from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import Array, offsets_of
 
-MOST = 1 << 20
+MOST = 1 << 17
 
 
 class HostSamples:

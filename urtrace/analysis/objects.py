@@ -87,9 +87,10 @@ class FrameObjects:
     def translated(self) -> tuple[Array, Array]:
         """Each row and handle, once, where the handle's inner one is known."""
         table = self.handles.table
-        known = lookup(table["inner"], self.found) >= 0
-        both = np.sort(self.mentions.row[known] * len(table) + self.found[known])
-        return np.divmod(both[firsts(both)], max(1, len(table)))
+        known = np.append(table["inner"] >= 0, False)[self.found]
+        both = np.sort((self.mentions.row << 32 | self.found)[known])
+        both = both[firsts(both)]
+        return both >> 32, both & 0xFFFFFFFF
 
 
 @dataclass

@@ -32,13 +32,15 @@ def run(options: argparse.Namespace) -> int:
 
 def _to_otlp(options: argparse.Namespace) -> int:
     plan = otlp.Plan(options, options.endpoint)
-    from urtrace.export.progress import progress_bar
-    from urtrace.read.source import all_ended
 
     def program_runs() -> bool:
+        from urtrace.read.source import all_ended
+
         return options.follow and not all_ended(options.trace)
 
     export = plan.prepare(options.trace, program_runs, options.from_start)
+    from urtrace.export.progress import progress_bar
+
     calls = None if options.follow else sum(c.visible for c in export.source.chunks.values())
     try:
         with progress_bar("Sending", calls) as advance:

@@ -58,6 +58,9 @@ class Plan:
         self._interval = metric_interval(os.environ)
 
     def prepare(self, trace: str, program_runs: Callable[[], bool], from_start: bool) -> "Export":
+        # Arrow's own allocator would keep a second heap, of some 100 MB, beside numpy's.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at first
         from urtrace.export.otlp.exporter import Export, Options
         from urtrace.export.otlp.model import Mapping
         from urtrace.export.otlp.sender import Patience

@@ -48,6 +48,7 @@ class CallSpans:
             ("urtrace.result", result),
             ("urtrace.range", _or_null(flat(placed.ranges["name"]), placed.enclosing)),
             ("urtrace.translations", calls.translation_text(batch)),
+            ("urtrace.injected", coded(table["injected"])),
             *self._call_sites(batch),
         ]
         mapping = self._mapping
@@ -69,7 +70,7 @@ class CallSpans:
             if signature.function.role == "callback":
                 own = np.isin(callbacks, rows)
                 links.append((np.searchsorted(rows, callbacks[own]), registrars[:, own]))
-            ids = places[: PARENT + 1].take(at, axis=1)
+            ids = np.stack([words[at] for words in places[: PARENT + 1]])
             spans = Spans(
                 frame.process[at], ids[:PARENT], ids[PARENT], name, frame.start[at], frame.end[at],
                 error, attributes, Links.of(*links) if links else None,

@@ -1,7 +1,7 @@
 """Sends a trace, finished or growing: its spans, metrics and findings, in one pass."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from urtrace.analysis.batch import Batch, batches
 from urtrace.analysis.finding import Finding
 from urtrace.analysis.findings import Checker
-from urtrace.analysis.scan import scans
+from urtrace.analysis.scan import Scan, scans
 from urtrace.endpoints import LOGS, METRICS, TRACES, Settings
 from urtrace.errors import UrtraceError
 from urtrace.export.otlp import model
@@ -25,6 +25,8 @@ from urtrace.read.source import Source
 
 # A call is sent after the second look that sees it, and so in its final order among its peers.
 LOOK_SECONDS = 0.4
+# Calls at a time. More would be faster, and take more than 500 MB.
+SPANS_BATCH, ANALYSED_BATCH = 200_000, 120_000
 
 
 class Options(NamedTuple):
@@ -60,9 +62,17 @@ class Export:
             self._report(time.time_ns())
             return until()
 
+        analyses = bool(self.outlets.keys() - {TRACES})
+        size = ANALYSED_BATCH if analyses else SPANS_BATCH
         try:
-            read = batches(self.source, follow=bool(until), until=is_over, period=LOOK_SECONDS)
-            self._send(read, advance, follows=bool(until))
+            read = batches(
+                self.source, size=size, follow=bool(until), until=is_over, period=LOOK_SECONDS
+            )
+            analysed = ((scan.batch, scan) for scan in scans(read))
+            plain = ((batch, None) for batch in read)
+            for batch, scan in analysed if analyses else plain:
+                self._send(batch, scan, follows=bool(until))
+                advance(int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :])))
             for outlet in self.outlets.values():
                 outlet.sender.flush()
             self.finished = all(
@@ -74,27 +84,25 @@ class Export:
             for outlet in self.outlets.values():
                 outlet.sender.close()
 
-    def _send(self, read: Iterable[Batch], advance: Callable[[int], None], follows: bool) -> None:
-        spans = self.outlets.get(TRACES)
-        for item in scans(read) if self.outlets.keys() - {TRACES} else read:
-            scan, batch = (None, item) if isinstance(item, Batch) else (item, item.batch)
-            self.batch, mapped = batch, self.mapper.advance(batch)
-            earlier = spans.earlier if spans else 0
-            if spans:
-                for group in mapped.spans:
-                    spans.add_spans(batch.processes, group)
-                if follows or batch.last or not spans.sender.reached:
-                    spans.sender.flush()
-                self._give_up_if_unreachable(spans, follows)
-            if scan and METRICS in self.outlets:
-                self._metrics.add(mapped, scan)
-                self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
-            if scan and LOGS in self.outlets:
-                self._checker.add(scan, mapped.device.table)
-            # While it passes over what was sent before, the receiver has later points already.
-            if batch.last or not spans or spans.earlier == earlier:
-                self._report(batch.frame.horizon)
-            advance(int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :])))
+    def _send(self, batch: Batch, scan: Scan | None, follows: bool) -> None:
+        self.batch, mapped = batch, self.mapper.advance(batch)
+        is_resuming = False
+        if spans := self.outlets.get(TRACES):
+            earlier = spans.earlier
+            for group in mapped.spans:
+                spans.add_spans(batch.processes, group)
+            if follows or batch.last or not spans.sender.reached:
+                spans.sender.flush()
+            self._give_up_if_unreachable(spans, follows)
+            is_resuming = spans.earlier > earlier
+        if scan and METRICS in self.outlets:
+            self._metrics.add(mapped, scan)
+            self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
+        if scan and LOGS in self.outlets:
+            self._checker.add(scan, mapped.device.table)
+        # While it passes over what was sent before, the receiver has later points already.
+        if batch.last or not is_resuming:
+            self._report(batch.frame.horizon)
 
     def _give_up_if_unreachable(self, spans: Outlet, follows: bool) -> None:
         if not spans.sender.stopped or spans.sender.delivery.unserved:

@@ -13,6 +13,7 @@ from urtrace.endpoints import Settings
 from urtrace.errors import UrtraceError
 from urtrace.export.otlp.transport import Outcome, Refused, TooLarge, TryAgain, read_success
 
+_PIECE = 1 << 18  # httpx copies all that is left of a piece after each partial write
 _RETRYABLE = (429, 502, 503, 504)
 _WRONG_ENDPOINT = (401, 403, 404, 405, 407, 415)
 
@@ -32,7 +33,11 @@ class HttpTransport:
     def send(self, request: bytes) -> Outcome:
         body = gzip.compress(request, compresslevel=1) if self._settings.gzip else request
         try:
-            response = self._client.post(self._settings.url.geturl(), content=body)
+            response = self._client.post(
+                self._settings.url.geturl(),
+                content=(body[at : at + _PIECE] for at in range(0, len(body), _PIECE)),
+                headers={"content-length": str(len(body))},
+            )
         except httpx.TransportError as error:
             return TryAgain(str(error) or type(error).__name__, answered=False)
         except (httpx.DecodingError, httpx.InvalidURL, UnicodeError) as error:
