@@ -1,5 +1,7 @@
 """Bad input gets one line, and nothing is touched."""
 
+import os
+
 import pytest
 
 from tests.record.programs import assert_refused
@@ -81,3 +83,9 @@ def test_only_a_trace_can_be_paused(tmp_path, subcommand):
     (tmp_path / "urtrace.json").write_text('{"format": 2}')
     assert_refused(urtrace(subcommand, tmp_path, check=False), "format 2")
     assert (tmp_path / "paused").read_text() == "mine"
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.write_text("[" * 100_000)])
+def test_a_manifest_that_cannot_be_read_is_no_trace_to_pause(tmp_path, make):
+    make(tmp_path / "urtrace.json")
+    assert_refused(urtrace("pause", tmp_path, check=False, timeout=60), "is not a trace")

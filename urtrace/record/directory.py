@@ -59,6 +59,17 @@ def all_done(trace: str) -> bool:
     return all(f"{name}.done" in names for name in names if name.isdecimal())
 
 
+def manifest_field(trace: str, name: str) -> object:
+    """None if the manifest is missing or damaged, or lacks the field."""
+    if not os.path.isfile(path := os.path.join(trace, MANIFEST)):  # opening a pipe would hang
+        return None
+    with open(path, "rb") as file:
+        try:
+            return json.load(file)[name]
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return None
+
+
 def write_new(path: str, content: bytes = b"") -> bool:
     """Make a private file. False if it was there already."""
     try:
@@ -127,11 +138,7 @@ def _job_of(trace: str) -> object:
         if time.monotonic() > deadline:
             return None
         time.sleep(0.005)
-    with open(os.path.join(trace, MANIFEST), "rb") as file:
-        try:
-            return json.load(file)["job"]
-        except (ValueError, LookupError, TypeError):
-            return None
+    return manifest_field(trace, "job")
 
 
 def _claim_rank(trace: str, rank: Rank) -> bool:

@@ -1,11 +1,10 @@
 """Pauses and resumes the processes that write a trace."""
 
 import contextlib
-import json
 import os
 
 from urtrace.errors import UrtraceError
-from urtrace.record.directory import FORMAT, MANIFEST, write_new
+from urtrace.record.directory import FORMAT, manifest_field, write_new
 
 _MAGIC = b"urtproc1"
 _PAUSED_AT = 40
@@ -36,10 +35,7 @@ def _set_flag(path: str, *, paused: bool) -> None:
 
 
 def _check(trace: str) -> None:
-    try:
-        with open(os.path.join(trace, MANIFEST), "rb") as file:
-            found = json.load(file)["format"]
-    except (FileNotFoundError, NotADirectoryError, ValueError, LookupError, TypeError) as error:
-        raise UrtraceError(f"{trace} is not a trace") from error
+    if (found := manifest_field(trace, "format")) is None:
+        raise UrtraceError(f"{trace} is not a trace")
     if found != FORMAT:
         raise UrtraceError(f"{trace} has format {found}; this urtrace knows format {FORMAT}")
