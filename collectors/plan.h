@@ -78,6 +78,7 @@ enum status_source { STATUS_NONE, STATUS_RETURNED, STATUS_POINTED_TO };
 enum function_flag {
   FUNCTION_CALLBACK = 1,
   FUNCTION_IN_TABLE = 2,
+  FUNCTION_LASTS = 4, /* it makes a kernel or a queue, which calls long after it will use */
 };
 
 struct function {

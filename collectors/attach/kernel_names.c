@@ -1,10 +1,12 @@
-/* A block's kernels were often made before it, so its trace would not have their names. A hidden
- * call asks for each, as the program might have. */
+/* A block's kernels were often made before it, and a flight recorder's in calls that it has
+ * dropped, so the trace would not have their names. A hidden call asks for each, as the program
+ * might have. */
 #include "attach/kernel_names.h"
 
 #include <string.h>
 
 #include "attach/late.h"
+#include "call/lane.h"
 #include "call/observer.h"
 #include "hooks/library.h"
 #include "settings.h"
@@ -49,9 +51,12 @@ COLD static void ask(const struct hook *launch, void *kernel) {
 }
 
 static void launched(struct observed *observed) {
-  if (likely(!block) || observed->status || !observed->call->recorded) return;
+  if (likely(!block && !settings.last) || observed->status || !observed->call->recorded) return;
   u8 *kernel = load_pointer(observed_argument(observed, KERNEL_PARAMETER));
   u64 key = hash_pair((u64)kernel, block);
+  /* Any chunk may come to be the oldest. */
+  const struct writer *writer = &observed->call->lane->writer;
+  if (settings.last) key = hash_pair(key ^ writer->lane, writer->first);
   if (cache_get(&named, key)) return;
   cache_put(&named, key, 1);
   ask(observed->hook, kernel);
@@ -60,7 +65,7 @@ static void launched(struct observed *observed) {
 /* With no device timing, the launcher's promise is that a launch costs what any call does. */
 static bool wants(const struct layer *layer, const struct function *function) {
   const char *name = plan_at(layer->plan, function->name);
-  return (attached_late || !settings.no_device_timing) && layer->is_known &&
+  return (attached_late || settings.last || !settings.no_device_timing) && layer->is_known &&
          (!strcmp(name, "clEnqueueNDRangeKernel") || !strcmp(name, "clEnqueueTask")) &&
          layer->modes[function - plan_function(layer->plan, 0)] == HOOK_RECORDED;
 }

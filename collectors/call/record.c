@@ -1,6 +1,8 @@
 /* What recording needs only now and then. */
 #include "call/record.h"
 
+#include "attach/late.h"
+
 READS_FOREIGN static bool still_running(const struct lane *lane, u32 slot, const void *position) {
   const struct open_call *open = &lane->open[slot];
   bool same_stack =
@@ -19,10 +21,20 @@ void record_drop_stale(struct lane *lane, const void *position) {
     lane->open_count--;
 }
 
-COLD bool record_make_room(struct lane *lane, const struct hook *hook) {
+COLD bool record_make_room(struct lane *lane, u8 mode) {
   if (writer_make_room(&lane->writer, clock_now(&lane->clock))) return true;
-  if (hook->mode == HOOK_RECORDED) process_count_loss(lane->writer.refusal);
+  if (mode == HOOK_RECORDED) process_count_loss(lane->writer.refusal);
   return false;
+}
+
+/* A range that ends during a pause must still end, and a kernel made then must have its name. */
+READS_FOREIGN bool record_paused_entry(struct lane *lane, struct call *call,
+                                       const struct frame *frame, u32 depth) {
+  const struct hook *hook = call->hook;
+  if (hook->mode == HOOK_RECORDED) process_count_loss(LOSS_PAUSED);
+  bool is_kept = hook->layer->is_own || (hook->function->flags & FUNCTION_LASTS &&
+                                         hook->mode >= HOOK_HIDDEN && !attached_late);
+  return is_kept && record_entry(lane, call, frame, depth, HOOK_HIDDEN);
 }
 
 COLD void record_late_return(struct lane *lane, const struct call *call, const struct frame *frame,

@@ -5,7 +5,9 @@
 #include "hooks/hook.h"
 
 void record_drop_stale(struct lane *lane, const void *position);
-bool record_make_room(struct lane *lane, const struct hook *hook);
+bool record_make_room(struct lane *lane, u8 mode);
+bool record_paused_entry(struct lane *lane, struct call *call, const struct frame *frame,
+                         u32 depth);
 void record_late_return(struct lane *lane, const struct call *call, const struct frame *frame,
                         int32_t status, u64 now);
 
@@ -31,11 +33,11 @@ INLINE void record_close(struct lane *lane, struct call *call) {
   call->slot = UINT32_MAX;
 }
 
-INLINE bool record_entry(struct lane *lane, struct call *call, const struct frame *frame,
-                         u32 depth) {
+INLINE bool record_entry(struct lane *lane, struct call *call, const struct frame *frame, u32 depth,
+                         u8 mode) {
   const struct hook *hook = call->hook;
   struct writer *writer = &lane->writer;
-  if (unlikely(!writer_has_room(writer)) && !record_make_room(lane, hook)) return false;
+  if (unlikely(!writer_has_room(writer)) && !record_make_room(lane, mode)) return false;
   u8 *end;
   /* The clock is read last, so that a call's time does not include copying its inputs. */
   for (;;) {
@@ -43,12 +45,12 @@ INLINE bool record_entry(struct lane *lane, struct call *call, const struct fram
                        writer->chunk->heap + writer->heap_used);
     call->start = clock_now(&lane->clock);
     if (likely(call->start - writer->base <= UINT32_MAX)) break;
-    if (!record_make_room(lane, hook)) return false;
+    if (!record_make_room(lane, mode)) return false;
   }
   struct record record = {(u32)(call->start - writer->base), 0,
                           writer->heap_used | (u32)hook->number << FUNCTION_SHIFT,
                           depth << DEPTH_SHIFT};
-  if (unlikely(hook->mode == HOOK_HIDDEN)) {
+  if (unlikely(mode == HOOK_HIDDEN)) {
     record.exit |= RECORD_HIDDEN;
     writer->uncounted++;
   }
@@ -64,13 +66,11 @@ INLINE void record_begin(struct lane *lane, struct call *call, struct frame *fra
   u32 depth = enclosing ? enclosing->depth : 0;
   call->lane = lane;
   call->lent_status = false;
-  if (likely(!process->header->paused)) {
-    call->recorded = hook->mode >= HOOK_HIDDEN && record_entry(lane, call, frame, depth);
-  } else {
-    /* A range that ends during a pause must still end. */
-    call->recorded = hook->layer->is_own && record_entry(lane, call, frame, depth);
-    if (hook->mode == HOOK_RECORDED) process_count_loss(LOSS_PAUSED);
-  }
+  if (likely(!process->header->paused))
+    call->recorded =
+        hook->mode >= HOOK_HIDDEN && record_entry(lane, call, frame, depth, hook->mode);
+  else
+    call->recorded = record_paused_entry(lane, call, frame, depth);
   record_open(lane, call, position, depth + call->recorded, false);
   if (unlikely(hook->function->inputs.actions))
     actions_run(lane, hook, hook->function->inputs.actions, frame);

@@ -20,7 +20,8 @@ COPY_LIMIT = 29
 PART = struct.Struct(f"<HHII{2 * COPY_LIMIT}H")
 FUNCTION = struct.Struct("<QQIIHHBBBx")
 NO_FUNCTION, ANY_SIGNATURE = 0xFFFF, 0xFF
-CALLBACK, IN_TABLE = 1, 2
+CALLBACK, IN_TABLE, LASTS = 1, 2, 4
+LASTING = ("kernel", "queue")  # kinds whose making is kept during a pause
 
 
 def compile_plan(spec: Spec, machine: str) -> bytes:
@@ -100,7 +101,8 @@ class _Writer:
                 plan.status_offset,
                 {None: 0, "return": 1}.get(function.status, 2),
                 CALLBACK * (function.role == "callback")
-                | IN_TABLE * (function.name in self.in_tables),
+                | IN_TABLE * (function.name in self.in_tables)
+                | LASTS * any(self.spec.handles[name].kind in LASTING for name in plan.creates),
                 ANY_SIGNATURE if plan.stack_words is None else plan.stack_words,
             )
         )
