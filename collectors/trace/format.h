@@ -18,6 +18,7 @@ enum loss {
   LOSS_UNTIMED,
   LOSS_SITE,
   LOSS_PYTHON,
+  LOSS_ELSEWHERE,
   LOSS_KINDS = 16,
 };
 

@@ -10,6 +10,7 @@
 #include "settings.h"
 #include "trace/clock.h"
 #include "trace/notes.h"
+#include "trace/spare.h"
 
 struct process *process;
 bool fork_goes_unseen;
@@ -72,6 +73,7 @@ static int make_file(const char *path) {
   struct iovec pieces[] = {{header ? header : &fresh, sizeof fresh},
                            {(void *)notes.start, notes.size}};
   int error = trace_prepare();
+  spare_follow_trace();
   if (!error) error = trace_publish(path, pieces, LENGTH(pieces));
   if (!error) error = trace_map(path, sizeof fresh, &header);
   if (error) return error;
@@ -88,8 +90,7 @@ static int make_file(const char *path) {
 }
 
 static void do_without_file(int error) {
-  void *spare = NULL;
-  if (!trace_map("spare", sizeof unsaved, &spare)) return count_losses_in(spare);
+  if (spare_header()) return count_losses_in(spare_header());
   process->header = &unsaved;
   char problem[96];
   snprintf(problem, sizeof problem, "not recording (%s)", strerror(-error));
@@ -136,6 +137,7 @@ int process_open(void) {
 }
 
 void process_notes_changed(void) {
+  spare_header();
   __atomic_store_n(&process->notes_are_stale, true, __ATOMIC_SEQ_CST);
   if (settings.eager || __atomic_load_n(&process->has_file, __ATOMIC_SEQ_CST)) process_open();
 }

@@ -19,6 +19,7 @@ COUNTERS = (
     "libraries not traced: XPTI did not load",
     UNTIMED,
     *NO_SITES,
+    "processes that recorded elsewhere: their root or mounts changed",
 )
 OTHER = "other losses"
 OVERWRITTEN = "calls overwritten by the flight recorder"
