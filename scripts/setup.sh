@@ -37,7 +37,7 @@ enter_venv() {
 # Gives .venv this checkout, built in place, and every runtime and client that the tests use.
 set_up_for_tests() {
   need_packages \
-    chromium clang clang-tools lld clblast-tests clinfo clpeak cmake g++ gcc-aarch64-linux-gnu gdb git \
+    chromium clang clang-tools lld clblast-tests clinfo clpeak cmake g++ gcc-aarch64-linux-gnu gdb git valgrind \
     libamdhip64-dev libc6-dev-arm64-cross libjemalloc2 libopenmpi-dev make ocl-icd-opencl-dev \
     openmpi-bin pocl-opencl-icd prometheus qemu-user "$@"
   enter_venv .venv

@@ -6,6 +6,7 @@
 #include "start/collector.h"
 #include "start/mock.h"
 #include "start/static_tls.h"
+#include "start/valgrind.h"
 
 static char **arguments, **environment;
 
@@ -19,6 +20,7 @@ __attribute__((constructor)) static void keep(int count, char **words, char **va
 EXPORT unsigned la_version(unsigned version) {
   mock_start(arguments, environment);
   static_tls_start(arguments, environment);
+  valgrind_step_aside(arguments);
   collector_start(arguments);
   return version < LAV_CURRENT ? version : LAV_CURRENT;
 }

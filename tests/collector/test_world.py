@@ -68,6 +68,16 @@ def test_a_debugger_stops_in_the_runtime_and_sees_the_caller(tmp_path):
     assert markers(urtrace.open(tmp_path / "t")) == 20000
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_valgrind_finds_what_it_finds_bare(tmp_path, way):
+    source = "#include <stdlib.h>\nint main(void) { int *p = malloc(4); p[1] = 1; free(p); }"
+    command = ["valgrind", "-q", "--error-exitcode=9", compile_c(source, "-O0")]
+    done = run(command, tmp_path / "t", way=way, check=False)
+    assert done.returncode == 9
+    assert "Invalid write" in done.stderr
+    assert done.stderr.count("urtrace: not recording") == 1
+
+
 @pytest.mark.parametrize("stream", ["ur.call", "ur.call.debug"])
 def test_the_users_own_xpti_subscriber_sees_the_same_calls(tmp_path, stream):
     subscriber = compile_c(HERE / "subscriber.c", "-shared", "-fPIC", f'-DSTREAM="{stream}"')
