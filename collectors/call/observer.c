@@ -6,10 +6,13 @@
 
 static const struct observer *observers[16];
 static unsigned observer_count, first_word[LENGTH(observers) + 1];
+static unsigned acting_at[OBSERVER_STAGES];
 
 void observers_add(const struct observer *observer) {
   unsigned end = first_word[observer_count] + observer->scratch_words;
   if (observer_count == LENGTH(observers) || end > SCRATCH_WORDS) __builtin_trap();
+  for (unsigned stage = 0; stage < OBSERVER_STAGES; stage++)
+    if (observer->at[stage]) acting_at[stage] |= 1u << observer_count;
   observers[observer_count++] = observer;
   first_word[observer_count] = end;
 }
@@ -59,18 +62,27 @@ static void undo_replacements(struct observed *observed) {
     *(loose64 *)observed_argument(observed, call->replaced[i].index) = call->replaced[i].original;
 }
 
+static void prepare(struct call *call) {
+  call->replaced_count = 0;
+  call->has_returned = false;
+  for (unsigned left = call->observers; left; left &= left - 1) {
+    unsigned i = (unsigned)__builtin_ctz(left);
+    /* A few words: a call to memset would cost more. */
+    for (unsigned word = first_word[i]; word < first_word[i + 1]; word++)
+      ((volatile u64 *)call->scratch)[word] = 0;
+  }
+}
+
 void observers_run(enum observer_stage stage, struct observed *observed) {
   struct call *call = observed->call;
-  if (stage == OBSERVE_ARRIVING) {
-    call->replaced_count = 0;
-    call->has_returned = false;
-    __builtin_memset(call->scratch, 0, first_word[observer_count] * sizeof(u64));
-  }
+  if (stage == OBSERVE_ARRIVING) prepare(call);
   if (stage == OBSERVE_AFTER) undo_replacements(observed);
-  for (unsigned turn = 0; turn < observer_count; turn++) {
-    unsigned i = stage < OBSERVE_AFTER ? turn : observer_count - 1 - turn;
+  /* An observer may take later ones off the call. */
+  for (unsigned left = acting_at[stage]; left &= call->observers;) {
+    unsigned i = (unsigned)(stage < OBSERVE_AFTER ? __builtin_ctz(left) : 31 - __builtin_clz(left));
+    left &= ~(1u << i);
     observed->scratch = call->scratch + first_word[i];
-    if (call->observers >> i & 1 && observers[i]->at[stage]) observers[i]->at[stage](observed);
+    observers[i]->at[stage](observed);
   }
 }
 
