@@ -10,7 +10,12 @@
 #define GLIBC_DEFAULT 512
 /* The two variables that a restart appends. glibc reads every GLIBC_TUNABLES, and the last wins. */
 #define RESERVE "URTRACE_STATIC_TLS="
-#define RESTARTED "URTRACE_RESTARTED=1"
+#define TUNABLES "GLIBC_TUNABLES="
+/* What they are renamed to, in place: shells and setproctitle write to their environment. */
+#define USED_RESERVE "URTRACE_TLS_NEEDED="
+#define USED_TUNABLES "URTRACE_TUNING="
+_Static_assert(sizeof RESERVE == sizeof USED_RESERVE && sizeof TUNABLES == sizeof USED_TUNABLES,
+               "names");
 
 /* aarch64's linkers do not mark the libraries that need it. */
 #ifdef __aarch64__
@@ -28,18 +33,21 @@ void static_tls_start(char **given_arguments, char **given_environment) {
   arguments = given_arguments;
   environment = given_environment;
   while (environment[own_count]) own_count++;
-  if (own_count < 2 || strncmp(environment[own_count - 2], RESERVE, strlen(RESERVE))) return;
+  if (own_count < 2 || !text_after(environment[own_count - 2], RESERVE) ||
+      !text_after(environment[own_count - 1], TUNABLES))
+    return;
   own_count -= 2;
   reserved = strtoull(environment[own_count] + strlen(RESERVE), NULL, 10);
   /* Children work out their own. The entries stay, since the auxiliary vector lies after them. */
-  environment[own_count] = environment[own_count + 1] = RESTARTED;
+  memcpy(environment[own_count], USED_RESERVE, strlen(USED_RESERVE));
+  memcpy(environment[own_count + 1], USED_TUNABLES, strlen(USED_TUNABLES));
 }
 
 static u64 users_reserve(void) {
   u64 reserve = GLIBC_DEFAULT;
   for (size_t i = 0; i < own_count; i++) {
     const char *setting = strstr(environment[i], TUNABLE);
-    if (setting && !strncmp(environment[i], "GLIBC_TUNABLES=", strlen("GLIBC_TUNABLES=")))
+    if (setting && text_after(environment[i], TUNABLES))
       reserve = strtoull(setting + strlen(TUNABLE), NULL, 0);
   }
   return reserve;
@@ -56,7 +64,7 @@ void static_tls_object_opened(const struct object *object) {
   if (needed <= reserved) return;
   char reserve[64], tunable[96], *changed[own_count + 3];
   snprintf(reserve, sizeof reserve, RESERVE "%lu", needed);
-  snprintf(tunable, sizeof tunable, "GLIBC_TUNABLES=" TUNABLE "%lu", users_reserve() + needed);
+  snprintf(tunable, sizeof tunable, TUNABLES TUNABLE "%lu", users_reserve() + needed);
   memcpy(changed, environment, own_count * sizeof *changed);
   memcpy(changed + own_count, (char *[]){reserve, tunable, NULL}, 3 * sizeof *changed);
   restart(arguments, changed);

@@ -37,6 +37,13 @@ def test_a_script_keeps_its_name_and_arguments(tmp_path, way):
     assert markers(traced_like_bare([script, script, "x"], tmp_path / "t", way, env)) == 1000
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_a_restarted_program_may_write_to_its_environment(tmp_path, way):
+    command = ["bash", "-c", f'echo "$GLIBC_TUNABLES"; {on_pocl("lifecycle.c")} return; :']
+    env = {"LD_PRELOAD": "libjemalloc.so.2", "GLIBC_TUNABLES": "glibc.malloc.perturb=1"}
+    assert markers(traced_like_bare(command, tmp_path / "t", way, env)) == 1000
+
+
 def test_a_program_started_through_the_dynamic_linker(tmp_path):
     program = on_stand_in("world.c")
     linker = next(word for word in run(["ldd", program]).stdout.split() if "/ld-linux" in word)
@@ -51,7 +58,8 @@ def test_the_users_own_preload_still_comes_first(tmp_path):
         __attribute__((constructor)) static void once(void) { puts("constructed"); fflush(stdout); }
         int clGetPlatformIDs(unsigned count, void *platforms, void *found) {
           puts("interposed");
-          return ((__typeof__(&clGetPlatformIDs))dlsym(RTLD_NEXT, __func__))(count, platforms, found);
+          __typeof__(&clGetPlatformIDs) next = dlsym(RTLD_NEXT, __func__);
+          return next(count, platforms, found);
         }"""
     env = {"LD_PRELOAD": compile_c(source, "-D_GNU_SOURCE", "-shared", "-fPIC")}
     trace = traced_like_bare([on_pocl("lifecycle.c"), "return"], tmp_path / "t", env=env)
