@@ -36,10 +36,21 @@ static bool grow(struct survey *survey) {
   return true;
 }
 
+/* HOST-PID-START.LANE.SEGMENT. Plain LD_PRELOAD may be pointed at a directory of other things. */
+static bool is_segment(const char *name) {
+  const char *at = name + strcspn(name, "-");
+  for (const char *separator = "--.."; *separator; separator++) {
+    size_t digits = *at == *separator ? strspn(at + 1, "0123456789") : 0;
+    if (!digits) return false;
+    at += 1 + digits;
+  }
+  return !*at;
+}
+
 static void add_segment(int directory, const char *name, void *context) {
   struct survey *survey = context;
   struct stat status = {0};
-  if (SYS(newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW)) return;
+  if (!is_segment(name) || SYS(newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW)) return;
   survey->total += status.st_size;
   if (!settings.last || (survey->count == survey->capacity && !grow(survey))) return;
   struct segment *segment = &survey->segments[survey->count++];

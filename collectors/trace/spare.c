@@ -13,7 +13,7 @@ static bool find(struct stat *status) {
   if (file < 0) return false;
   long error = SYS(newfstatat, file, "", status, AT_EMPTY_PATH);
   SYS(close, file);
-  return !error;
+  return !error && status->st_size == sizeof *mapped;
 }
 
 void spare_follow_trace(void) {

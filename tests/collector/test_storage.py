@@ -138,3 +138,14 @@ def test_the_flight_recorder_is_bounded_over_many_processes(tmp_path):
     assert size_of(tmp_path / "t/calls") <= 2 * MIB
     assert markers(urtrace.open(tmp_path / "t")) >= 20_000
     accounted_for(tmp_path / "t", 12 * 20_002)
+
+
+@pytest.mark.parametrize("limit", ["unlimited", 0])
+def test_files_that_are_not_the_traces_are_left_alone(tmp_path, limit):
+    (tmp_path / "calls").mkdir()
+    own = {tmp_path / "calls/mum-2024-01.wav": bytes(2 * MIB), tmp_path / "spare": bytes(300)}
+    for path, content in own.items():
+        path.write_bytes(content)
+    command = ["prlimit", f"--fsize={limit}", on_stand_in("awkward.c"), "nested"]
+    run(command, tmp_path, way="preload", env={"URTRACE_LAST": "1M"})
+    assert {path: path.read_bytes() for path in own} == own
