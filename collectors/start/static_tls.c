@@ -8,6 +8,8 @@
 
 #define TUNABLE "glibc.rtld.optional_static_tls="
 #define GLIBC_DEFAULT 512
+/* Not worth a restart: most C++ programs use a few words of libstdc++'s. */
+#define FITS_ANYWAY 128
 /* The two variables that a restart appends. glibc reads every GLIBC_TUNABLES, and the last wins. */
 #define RESERVE "URTRACE_STATIC_TLS="
 #define TUNABLES "GLIBC_TUNABLES="
@@ -53,14 +55,39 @@ static u64 users_reserve(void) {
   return reserve;
 }
 
-void static_tls_object_opened(const struct object *object) {
-  /* glibc does reserve libc's. */
-  if (settled || !(object->uses_static_tls || ANY_TLS_MAY_BE_STATIC) ||
-      !strcmp(object->file_name, "libc.so.6"))
-    return;
+static u64 tls_size(const struct object *object) {
   size_t count;
   for (const ElfW(Phdr) *segment = object_segments(object, &count); count--; segment++)
-    if (segment->p_type == PT_TLS) needed += segment->p_memsz + segment->p_align;
+    if (segment->p_type == PT_TLS) return segment->p_memsz + segment->p_align;
+  return 0;
+}
+
+static bool has_static_access(const struct object *object) {
+  return object->uses_static_tls || ANY_TLS_MAY_BE_STATIC || !*object->map->l_name;
+}
+
+/* A library's TLS must also be static if another object reaches into it that way. */
+static u64 borrowed(const struct object *user, const struct object *owner) {
+  u64 size = has_static_access(user) && !has_static_access(owner) ? tls_size(owner) : 0;
+  for (size_t i = 1, count = size > FITS_ANYWAY ? object_symbol_count(user) : 0; i < count; i++) {
+    const ElfW(Sym) *symbol = &user->symbols[i];
+    if (symbol->st_shndx == SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_TLS &&
+        object_definition(owner, user->strings + symbol->st_name))
+      return size;
+  }
+  return 0;
+}
+
+void static_tls_object_opened(const struct object *object) {
+  /* glibc does reserve libc's. */
+  if (settled || !strcmp(object->file_name, "libc.so.6")) return;
+  u64 own = tls_size(object);
+  if (has_static_access(object)) needed += own;
+  if (object->uses_static_tls || own > FITS_ANYWAY)
+    for (const struct link_map *map = object->map->l_prev; map; map = map->l_prev) {
+      struct object earlier = object_read(map);
+      needed += borrowed(object, &earlier) + borrowed(&earlier, object);
+    }
   if (needed <= reserved) return;
   char reserve[64], tunable[96], *changed[own_count + 3];
   snprintf(reserve, sizeof reserve, RESERVE "%lu", needed);

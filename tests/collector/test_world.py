@@ -44,6 +44,19 @@ def test_a_restarted_program_may_write_to_its_environment(tmp_path, way):
     assert markers(traced_like_bare(command, tmp_path / "t", way, env)) == 1000
 
 
+@pytest.mark.parametrize("user", ["executable", "later library"])
+def test_a_librarys_large_thread_local_that_another_object_uses(tmp_path, user):
+    shared = ("-shared", "-fPIC", "-ftls-model=initial-exec")
+    owner = compile_c("__thread char big[20000];", *shared)
+    use = "extern __thread char big[]; void use(void) { big[5] = 1; }"
+    if user == "executable":
+        others = [use, owner]
+    else:
+        others = ["void use(void);", "-Wl,--no-as-needed", owner, compile_c(use, *shared)]
+    program = compile_c(f"{others[0]} int main(void) {{ use(); }}", *others[1:])
+    run([program], tmp_path / "t", way="preload")
+
+
 def test_a_program_started_through_the_dynamic_linker(tmp_path):
     program = on_stand_in("world.c")
     linker = next(word for word in run(["ldd", program]).stdout.split() if "/ld-linux" in word)
