@@ -25,12 +25,9 @@ _LARGEST = """Math.max(...performance.getEntriesByType("resource")
 
 
 def viewer(_, count, rounds):
-    pocl = runtimes.pocl()
-    with recorded([workload("cl_steps", *pocl.flags), 5 * count], pocl.env, 5 * count) as (
-        _,
-        trace,
-    ):
-        heading(f"Viewing {5 * count:,} calls, in Chromium")
+    pocl, count = runtimes.pocl(), 5 * count
+    heading(f"Viewing {count:,} calls, in Chromium")
+    with recorded([workload("cl_steps", *pocl.flags), count], pocl.env, count) as (_, trace):
         measure(trace, min(rounds, 3))
 
 
@@ -42,10 +39,12 @@ def measure(trace, rounds):
         start = time.perf_counter()
         with browsing.viewer(trace, "--no-browser") as process:
             page.goto(process.url, wait_until="commit")
-            page.wait_for_selector(".plot .bars .point")
+            page.wait_for_selector(".meter")
             status = page.locator("#status")
             first = time.perf_counter() - start
             report("first picture", status.inner_text(), first, " s", at_most=3)
+            page.wait_for_function("() => window.Plotly")
+            report("plotly has started", "", time.perf_counter() - start, " s")
             status.filter(has_not_text="Reading calls").wait_for(state="attached")
             report("every call is there", "", time.perf_counter() - start, " s")
             page.get_by_role("link", name="Timeline", exact=True).click()
@@ -62,7 +61,7 @@ def measure(trace, rounds):
 
 def _actions(page):
     def click(name):
-        return lambda: page.get_by_role("link", name=name, exact=True).first.click()
+        return page.get_by_role("link", name=name, exact=True).first.click
 
     def fill(label, *texts):
         return [lambda text=text: page.get_by_label(label).fill(text) for text in (*texts, "")]
@@ -75,10 +74,7 @@ def _actions(page):
     yield "sort them", [click("Duration"), click("Function"), click("Start")]
     yield "filter by duration", fill("At least", "1us", "1ms")
     yield "filter by handle", fill("Handle", "queue#1", "kernel#1")
-    yield (
-        "select a call",
-        [lambda n=n: page.locator("#main tbody tr").nth(n).click() for n in (3, 9)],
-    )
+    yield "select a call", [page.locator("#main tbody tr").nth(n).click for n in (3, 9)]
     _timed(page, click("Handles"))
     yield "search the handles", fill("Search", "event", "event#1000")
 

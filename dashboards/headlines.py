@@ -56,5 +56,15 @@ def around(index: Index, call: int) -> tuple[int, int]:
 
 
 def commands_of(index: Index, call: int) -> list[dict[str, Any]]:
-    store = index.device.spans.store
-    return [store.row(at) for at in store.find_all("call", call).tolist()]
+    """Work that is seen at two layers is filed under the outer call, and is the inner one's too."""
+    store, spans = index.device.spans.store, index.calls.spans
+    if len(found := store.find_all("call", call)):
+        return [store.row(at) for at in found.tolist()]
+    name, signatures = (
+        spans.kinds[spans.store.row(call)["kind"]].name,
+        index.source.catalog.signatures,
+    )
+    outer = index.calls.enclosing(call)
+    if outer is None or not any(s.name == name and s.function.enqueues for s in signatures):
+        return []
+    return commands_of(index, outer)

@@ -1,6 +1,7 @@
 """The frame around the pages, and the one callback, which turns a view into a page."""
 
 import hashlib
+import re
 from importlib import import_module
 from importlib.resources import files
 from pathlib import Path
@@ -21,10 +22,20 @@ from urtrace.errors import UrtraceError
 TABS = ("overview", "timeline", "calls", "handles", "kernels", "transfers", "compare")
 SLOTS = ("header", "status", "controls", "main", "side")
 _STAGES = {stages.CALLS: "Reading calls", stages.OBJECTS: "Reading handles and device work"}
+_UNUSED = re.compile("/dash/(dcc/|dash_table/|deps/polyfill)")
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head>{%metas%}<title>{%title%}</title>{%css%}
-<link rel="icon" href="/TOKEN/assets/icon.svg"><script src="/TOKEN/plotly.js"></script></head>
+<link rel="icon" href="/TOKEN/assets/icon.svg">
+<link id="plotly" rel="preload" as="script" href="/TOKEN/plotly.js"></head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body></html>"""
+
+
+class _Dash(Dash):
+    def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
+        """Leaves out the scripts that no page needs, which delay the first picture."""
+        scripts = (tag for tag in parts["scripts"].splitlines() if not _UNUSED.search(tag))
+        parts["scripts"] = "\n".join(scripts)
+        return str(super().interpolate_index(**parts))  # type: ignore[no-untyped-call]
 
 
 def application(session: Session, token: str) -> WSGIApplication:
@@ -32,9 +43,9 @@ def application(session: Session, token: str) -> WSGIApplication:
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
     plotly = str(files("plotly") / "package_data/plotly.min.js")
     server.add_url_rule(f"/{token}/plotly.js", "plotly", lambda: flask.send_file(plotly))
-    app = Dash(
+    app = _Dash(
         __name__,
-        server=server,
+        server=server,  # type: ignore[arg-type]
         assets_folder=str(Path(__file__).with_name("assets")),
         url_base_pathname=f"/{token}/",
         index_string=_PAGE.replace("TOKEN", token),
@@ -59,7 +70,7 @@ def application(session: Session, token: str) -> WSGIApplication:
     app.callback(*outputs, Input("shell", "view"), prevent_initial_call=True)(
         lambda asked: _update(session, asked)
     )
-    return guarded(server, token, app.csp_hashes())
+    return guarded(server, token, list(app.csp_hashes()))
 
 
 def _update(session: Session, asked: dict[str, Any]) -> list[Any]:

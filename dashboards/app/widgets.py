@@ -30,6 +30,9 @@ class Widget(Component):
     _prop_names = available_properties = ["id", "kind", "data", "view"]  # noqa: RUF012
     _valid_wildcard_attributes = available_wildcard_properties = []  # noqa: RUF012
 
+    def __init__(self, **props: Any) -> None:
+        super().__init__(**props)  # type: ignore[no-untyped-call]
+
 
 def widget(kind: str, **data: Any) -> Widget:
     return Widget(kind=kind, data=data)

@@ -1,32 +1,19 @@
-"""The timeline. All rectangles of one colour are one shape, which a browser draws quickly."""
+"""The timeline: threads, queues and memory against time."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import plotly.graph_objects as go
 
 from urtrace.dashboards import units
-from urtrace.dashboards.figures.over_time import steps
+from urtrace.dashboards.figures.canvas import Canvas, Outline
 from urtrace.dashboards.index.lanes import Lane
-from urtrace.dashboards.index.scene import HEIGHTS, PADDING, Layer, Scene
-from urtrace.dashboards.index.spans import RUNNING, Row
-from urtrace.dashboards.theme import LIGHT, Json, Theme, brief, empty, figure, fill_of, label
-from urtrace.read.arrays import Array, split_by
+from urtrace.dashboards.index.scene import HEIGHTS, PADDING, Scene
+from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
+
+__all__ = ["MARGIN", "Outline", "row_labels", "timeline"]
 
 MARGIN = {"l": 208, "r": 14, "t": 42, "b": 4}
-LETTER = 6.5  # pixels
-MOST_LABELS = 250
-INK = "#11161f"
-
-
-class Outline(NamedTuple):
-    """A span to pick out."""
-
-    layer: str
-    row: Row
-    start: int
-    end: int
 
 
 def timeline(
@@ -35,28 +22,22 @@ def timeline(
     *,
     chosen: Sequence[Outline] = (),
     hover: bool = True,
+    headings: bool = True,
 ) -> go.Figure:
-    """An arrow leads from the first of the `chosen` spans to each of the others."""
+    """An arrow leads from the first of the `chosen` spans to each of the others.
+
+    The viewer leaves out the hover texts and the headings, which HTML draws much sooner.
+    """
     if not scene.lanes:
         return empty(theme, "No calls were recorded.")
-    canvas = _Canvas(scene, theme)
-    data = list(canvas.curves())
-    for name, layer in scene.layers.items():
-        if len(layer.top):
-            data += [*canvas.blocks(layer), canvas.labels(layer), *canvas.failures(layer)]
-            data += [canvas.hovers(name, layer)] if hover else []
+    canvas = Canvas(scene, theme)
+    layers = {name: layer for name, layer in scene.layers.items() if len(layer.top)}
+    data = [*canvas.curves(), *canvas.blocks(layers.values())]
+    for name, layer in layers.items():
+        data += [canvas.labels(layer), *canvas.failures(layer)]
+        data += [canvas.hovers(name, layer)] if hover else []
     data += canvas.outlines(chosen)
-    ticks = [
-        (scene.tops[layer, row] + HEIGHTS[layer] / 2, name)
-        for lane in scene.lanes
-        for layer, row, name in lane.rows
-        if (layer, row) in scene.tops
-    ]
-    ticks += [
-        (lane.top + 12, units.size(int(lane.curve.peak.max())))
-        for lane in scene.lanes
-        if lane.curve
-    ]
+    ticks = row_labels(scene) if headings else []
     xaxis = {"side": "top", "automargin": False, "ticks": "outside", "tickcolor": theme.grid}
     yaxis = {
         "range": [scene.height, 0],
@@ -68,15 +49,23 @@ def timeline(
     }
     return figure(
         theme,
-        data or [_shape(np.empty(0), np.empty(0))],
+        data or [{"type": "scatter", "x": [], "y": []}],
         scene.height + MARGIN["t"] + MARGIN["b"],
         xaxis=canvas.scale.axis(scene.start, scene.end) | xaxis,
         yaxis=yaxis,
         margin=MARGIN,
         hovermode="closest",
-        annotations=[_heading(lane, theme) for lane in scene.lanes],
+        annotations=[_heading(lane, theme) for lane in scene.lanes if headings],
         shapes=[_bands(scene, theme)],
     )
+
+
+def row_labels(scene: Scene) -> list[tuple[int, str]]:
+    """The middle of each row and what is on it, and the top of each curve and its peak."""
+    rows = (row for lane in scene.lanes for row in lane.rows if row[:2] in scene.tops)
+    labels = [(scene.tops[layer, row] + HEIGHTS[layer] // 2, name) for layer, row, name in rows]
+    peaks = ((lane.top, lane.curve.peak.max()) for lane in scene.lanes if lane.curve)
+    return labels + [(top + 12, units.size(int(peak))) for top, peak in peaks]
 
 
 def _heading(lane: Lane, theme: Theme) -> Json:
@@ -101,133 +90,3 @@ def _bands(scene: Scene, theme: Theme) -> Json:
     path = "".join(f"M-3,{top:.5f}H2V{bottom:.5f}H-3Z" for top, bottom in shares)
     style = {"fillcolor": theme.faint, "opacity": 0.07, "line": {"width": 0}, "layer": "below"}
     return {"type": "path", "path": path, "xref": "paper", "yref": "paper", **style}
-
-
-def extents(scene: Scene, layer: Layer) -> tuple[Array, Array]:
-    """The left and right of each block in pixels. None is too narrow to see."""
-    per_ns = scene.width / (scene.end - scene.start)
-    left, right = (
-        np.clip((time - scene.start) * per_ns, -scene.width, 2 * scene.width)
-        for time in (layer.blocks.start, layer.blocks.end)
-    )
-    merged = layer.blocks.spans > 1
-    left, right = np.where(merged, np.floor(left), left), np.where(merged, np.ceil(right), right)
-    return left, np.maximum(right, left + 1)
-
-
-class _Canvas:
-    def __init__(self, scene: Scene, theme: Theme) -> None:
-        self.scene, self.theme = scene, theme
-        self.scale = units.Scale.of(scene.start, scene.end)
-
-    def curves(self) -> Iterator[Json]:
-        for lane in self.scene.lanes:
-            if lane.curve:
-                time, live = steps(lane.curve, self.scene.end)
-                x = self._x(self._pixels(np.concatenate([time[:1], time, time[-1:]])))
-                share = np.pad(live, 1) / max(1, live.max())
-                y = lane.top + PADDING + (lane.height - 2 * PADDING) * (1 - share)
-                colour = self.theme.series[0]
-                line = {"shape": "hv", "width": 1, "color": colour}
-                yield _shape(x, y, mode="lines", line=line, fill="toself", fillcolor=colour + "44")
-
-    def blocks(self, layer: Layer) -> Iterator[Json]:
-        """Merged spans are as tall as the share of their pixels that they fill."""
-        blocks, (left, right) = layer.blocks, extents(self.scene, layer)
-        pixel = (self.scene.end - self.scene.start) / self.scene.width
-        filled = np.minimum(blocks.busy / np.maximum(blocks.end - blocks.start, pixel), 1)
-        bottom = layer.top + layer.height
-        top = bottom - layer.height * np.where(blocks.spans > 1, 0.4 + 0.6 * filled, 1)
-        right = right - (right - left > 4) * (blocks.spans == 1)  # to part it from the next
-        kinds, at = np.unique(blocks.kind, return_inverse=True)
-        fills = np.array([fill_of(layer.kinds[kind].name) for kind in kinds])[at]
-        for fill, own in split_by(fills):
-            yield self._rectangles(
-                left[own], right[own], top[own], bottom[own], self.theme.fills[fill]
-            )
-
-    def labels(self, layer: Layer) -> Json:
-        left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
-        room = ((right - left - 8) / LETTER).astype(int)
-        room[(layer.blocks.spans > 1) | (layer.height < 11)] = 0
-        at = np.argsort(-room, kind="stable")[:MOST_LABELS]
-        at = at[room[at] >= 4]
-        texts = []
-        for kind, duration, letters in zip(
-            layer.blocks.kind[at], layer.blocks.busy[at], room[at], strict=True
-        ):
-            name = brief(layer.kinds[kind].name)
-            note = "not ended" if duration == RUNNING else units.duration(duration)
-            fits = len(name) + len(note) + 3 <= letters
-            texts.append(f"{label(name, letters)} · {note}" if fits else label(name, letters))
-        return self._texts(left[at] + 4, (layer.top + layer.height / 2)[at], texts, INK)
-
-    def failures(self, layer: Layer) -> Iterator[Json]:
-        if len(at := np.flatnonzero(layer.blocks.failed)):
-            left = np.maximum(extents(self.scene, layer)[0][at], 0)
-            _, apart = np.unique(left // 6 * self.scene.height + layer.top[at], return_index=True)
-            marker = {"symbol": "triangle-down", "size": 10, "color": self.theme.error}
-            marker["line"] = {"width": 1, "color": self.theme.paper}
-            x, y = self._x(left[apart]), layer.top[at][apart] + 2
-            yield _shape(x, y, mode="markers", marker=marker, name="failed")
-
-    def hovers(self, noun: str, layer: Layer) -> Json:
-        left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
-        blocks, texts = layer.blocks, []
-        for kind, count, time in zip(blocks.kind, blocks.spans, blocks.longest, strict=True):
-            note = "not ended" if time == RUNNING else units.duration(time)
-            among = f", the longest of {count:,} {noun}" if count > 1 else ""
-            texts.append(f"{label(brief(layer.kinds[kind].name), 80)}<br>{note}{among}")
-        x, y = self._x((left + right) / 2), layer.top + layer.height / 2
-        return _shape(x, y, mode="lines", line={"width": 0}, hovertext=texts, hoverinfo="text")
-
-    def outlines(self, chosen: Sequence[Outline]) -> Iterator[Json]:
-        ends, limit = [], 50 * self.scene.width
-        for layer, row, *times in chosen:
-            if (top := self.scene.tops.get((layer, row))) is not None:
-                bottom, drawn = top + HEIGHTS[layer], self.scene.layers[layer]
-                own = (drawn.blocks.start == times[0]) & (drawn.top >= top) & (drawn.top < bottom)
-                for at in np.flatnonzero(own)[:1]:  # its strip, where commands overlap
-                    top, bottom = drawn.top[at], drawn.top[at] + drawn.height[at] + 1
-                left, right = np.clip(self._pixels(np.array(times)), -limit, limit)
-                x = self._x(np.array([left - 1, right + 1])[[0, 1, 1, 0, 0]])
-                y = np.array([top - 1, bottom])[[0, 0, 1, 1, 0]]
-                yield _shape(x, y, mode="lines", line={"color": self.theme.text, "width": 2})
-                ends.append((left, top, bottom))
-            elif not ends:
-                return
-        for left, top, bottom in ends[1:]:
-            marker = {"symbol": ["circle", "arrow"], "size": [6, 12], "angleref": "previous"}
-            marker |= {"color": self.theme.text, "opacity": 1, "line": {"width": 0}}
-            x, y = (
-                self._x(np.array([ends[0][0], left])),
-                np.array([ends[0][2], top] if top > ends[0][1] else [ends[0][1], bottom]),
-            )
-            line = {"color": self.theme.text, "width": 1.5}
-            yield _shape(x, y, mode="lines+markers", marker=marker, line=line, name="arrow")
-
-    def _pixels(self, times: Array) -> Array:
-        return (times - self.scene.start) * (self.scene.width / (self.scene.end - self.scene.start))
-
-    def _x(self, pixels: Array) -> Array:
-        start, end, width = self.scene[:3]
-        return (start - self.scale.offset + pixels * ((end - start) / width)) / self.scale.unit
-
-    def _rectangles(self, left: Array, right: Array, top: Array, bottom: Array, fill: str) -> Json:
-        gap = np.full(len(left), np.nan)
-        x, y = (
-            np.stack(corners, axis=1).ravel()
-            for corners in ([left, left, right, right, gap], [top, bottom, bottom, top, gap])
-        )
-        return _shape(self._x(x), y, mode="none", fill="toself", fillcolor=fill)
-
-    def _texts(self, x: Array, y: Array, texts: list[str], colour: str) -> Json:
-        font = {"color": colour, "size": 11}
-        return _shape(
-            self._x(x), y, mode="text", text=texts, textposition="middle right", textfont=font
-        )
-
-
-def _shape(x: Array, y: Array, **style: object) -> Json:
-    points = {"x": x.astype(np.float32), "y": y.astype(np.float32)}
-    return {"type": "scatter", "hoverinfo": "skip", **points, **style}

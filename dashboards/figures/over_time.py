@@ -8,17 +8,21 @@ from urtrace.dashboards.index.blocks import Blocks
 from urtrace.dashboards.index.memory import Curve
 from urtrace.dashboards.index.scene import Scene
 from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
-from urtrace.read.arrays import Array
+from urtrace.read.arrays import NEVER, Array
 
 BINS = 120
 SERIES = 6
 _DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
 
 
-def steps(curve: Curve, end: int) -> tuple[Array, Array]:
-    """The corners of a curve. A peak shows however brief it was."""
-    times = np.append(np.repeat(curve.time, 2), end)
-    return times, np.append(np.stack([curve.peak, curve.after], axis=1), curve.after[-1])
+def steps(curve: Curve, scene: Scene) -> tuple[Array, Array]:
+    """The corners of a curve. A peak is a pixel wide, however brief it was."""
+    pixel = (scene.end - scene.start) // scene.width + 1
+    falls = (curve.after < curve.peak) & (np.diff(curve.time, append=NEVER // 2) > 2 * pixel)
+    at = np.flatnonzero(falls)
+    times = np.insert(curve.time, at + 1, np.minimum(curve.time[at] + pixel, scene.end))
+    live = np.insert(curve.peak, at + 1, curve.after[at])
+    return np.append(times, scene.end), np.append(live, live[-1])
 
 
 def memory(scene: Scene, theme: Theme = LIGHT) -> go.Figure:
@@ -26,7 +30,7 @@ def memory(scene: Scene, theme: Theme = LIGHT) -> go.Figure:
     if not curves:
         return empty(theme, "No memory was allocated.")
     name, unit = units.unit_for(curves[0][1].peak.max(), units.SIZES)
-    lines = [(title, *steps(curve, scene.end)) for title, curve in curves]
+    lines = [(title, *steps(curve, scene)) for title, curve in curves]
     lines = [(title, time, live / unit) for title, time, live in lines]
     return _lines(scene, theme, lines, {"title": "live memory", "ticksuffix": f" {name}"})
 

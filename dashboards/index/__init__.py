@@ -11,7 +11,8 @@ from typing import Protocol
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import Batch, batches
 from urtrace.analysis.findings import Report, check
-from urtrace.analysis.overview import overview
+from urtrace.analysis.functions import TimeByFunction
+from urtrace.analysis.ranks import RankLoad, Ranks
 from urtrace.analysis.scan import scans
 from urtrace.dashboards.index.calls import Calls, Ranges
 from urtrace.dashboards.index.device import Device
@@ -33,6 +34,7 @@ class Index:
         self.calls, self.ranges = Calls(), Ranges()
         self.device, self.memory, self.objects = Device(), Memory(), Objects()
         self.losses: dict[str, int] = {}
+        self.ranks: list[RankLoad] = []
         self.report: Report | None = None
         self.stage = CALLS
         self._expected = sum(chunk.visible for chunk in self.source.chunks.values())
@@ -67,12 +69,15 @@ class Index:
 
     def build(self, findings: bool = True) -> "Index":
         """Reads the trace as it was when it was opened."""
+        ranks = Ranks(self.source.processes)
         for batch in read_ahead(batches(self.source, handles=False)):
+            ranks.add(batch)
             self._add_calls(batch)
             self._publish(batch, self.calls)
         self._enter(OBJECTS)
         for batch in self._add_objects(batches(self.source)):
             self._publish(batch, self.device, self.memory, self.objects)
+        self.ranks = ranks.rows(self.device.utilisation)
         if findings:
             self._check()
         self._enter(DONE)
@@ -83,10 +88,9 @@ class Index:
         self._enter(FOLLOWING)
         growing = batches(self.source, follow=True, until=bool if forever else None)
         for batch in self._add_objects(growing):
-            self.source = batch.frame.source
             self._add_calls(batch)
             self._publish(batch, self.calls, self.device, self.memory, self.objects)
-        self.calls.functions = overview(self.source).functions  # with the running calls' children
+        self._sum_again()
         self._check()
         self._enter(DONE)
 
@@ -96,10 +100,19 @@ class Index:
 
     def _add_objects(self, read: Iterator[Batch]) -> Iterator[Batch]:
         for scan in scans(read):
+            self.source = scan.frame.source  # a followed trace has one of its own
             self.objects.add(scan)
             self.device.add(scan.batch)
             self.memory.add(scan)
             yield scan.batch
+
+    def _sum_again(self) -> None:
+        """Following saw calls before they had returned, and processes only as they began."""
+        functions, ranks = TimeByFunction(), Ranks(self.source.processes)
+        for batch in batches(self.source, handles=False):
+            functions.add(batch.calls)
+            ranks.add(batch)
+        self.calls.functions, self.ranks = functions.rows(), ranks.rows(self.device.utilisation)
 
     def _check(self) -> None:
         self._enter(FINDINGS)

@@ -64,7 +64,9 @@ def coarsen(blocks: Blocks, row_of_kind: Array, origin: int, step: int) -> Block
     return Blocks(
         reduced(np.minimum, blocks.start, NEVER),
         reduced(np.maximum, blocks.end, -NEVER),
-        *(reduced(np.add, column) for column in (blocks.spans, blocks.busy, blocks.failed)),
+        reduced(np.add, blocks.spans),
+        reduced(np.add, blocks.busy),
+        reduced(np.add, blocks.failed),
         longest,
         blocks.kind[leaders],
         blocks.position[leaders],

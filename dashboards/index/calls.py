@@ -8,6 +8,7 @@ from urtrace.analysis.batch import Batch
 from urtrace.analysis.errors import Errors, Failure
 from urtrace.analysis.functions import FunctionTime, TimeByFunction
 from urtrace.dashboards.index.spans import RUNNING, Kind, Row, Spans
+from urtrace.dashboards.index.store import BLOCK
 from urtrace.export.columns import numbers
 from urtrace.read.arrays import NONE, Array, mix
 
@@ -38,6 +39,18 @@ class Calls:
             self._running.difference_update(ids[:again].tolist())
         self.spans.append(start[again:], duration[again:], kind[again:])
         self._running.update(ids[duration == RUNNING].tolist())
+
+    def enclosing(self, call: int) -> int | None:
+        """The call that this one was made in, if it began no more than a block of calls before."""
+        store, rows = self.spans.store, self.spans.rows
+        row = self.spans.kinds[store.row(call)["kind"]].row
+        if (above := rows.get(row._replace(level=row.level - 1))) is None:
+            return None
+        for reach in 64, BLOCK:
+            kinds = store.read("kind", slice(max(0, call - reach), call))
+            if len(found := np.flatnonzero(self.spans.row_of_kind[kinds] == above)):
+                return call - len(kinds) + int(found[-1])
+        return None
 
     def publish(self) -> None:
         self.functions, self.errors = self._functions.rows(), self._errors.rows()

@@ -1,5 +1,6 @@
 """Which lanes a trace has, and in what order."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -30,11 +31,10 @@ class Lane:
         return ", ".join(filter(None, (self.title, self.detail)))
 
     def matches(self, search: str) -> bool:
-        """Commas part the alternatives."""
+        """A number must match whole, so that rank 1 is not rank 12."""
         own = self.name if self.section != DEVICE else f"device queue {self.name}"
-        return any(
-            part.strip() in own.lower() for part in search.lower().split(",") if part or not search
-        )
+        words = search.strip().lower()
+        return bool(re.search(re.escape(words) + r"(?!\d)" * words[-1:].isdigit(), own.lower()))
 
 
 def lanes_of(processes: list[Process], spans: dict[str, Spans], curves: list[Curve]) -> list[Lane]:

@@ -74,7 +74,7 @@ class Objects:
         return self.sites[site] if 0 <= site < len(self.sites) else None
 
     def describe(self, ids: Array) -> list[Handle]:
-        names = "type", "number", "kernel_name", "held", "process", "address", "bytes"
+        names = ["type", "number", "kernel_name", "held", "process", "address", "bytes"]
         names += "created_by", "released_by", "inner"
         columns = (self.handles.take(name, ids).tolist() for name in names)
         types, found = self.types, []

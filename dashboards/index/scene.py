@@ -14,7 +14,8 @@ from urtrace.read.arrays import Array, split_by
 HEIGHTS = {"ranges": 20, "calls": 20, "commands": 36}  # of a row
 LEAST_LANE, PADDING = 36, 4
 MOST_ROWS = 48  # on one page of lanes
-MOST_BLOCKS = {"ranges": 1500, "calls": 6000, "commands": 3000}
+MOST_BLOCKS = {"ranges": 1000, "calls": 4500, "commands": 2000}
+MOST_POINTS = 1200  # of a curve
 MOST_STRIPS = 4  # that a queue's row is split into where commands overlap
 MAX_WIDTH = 4096
 
@@ -62,7 +63,8 @@ def scene(
         "calls": index.calls.spans,
         "commands": index.device.spans,
     }
-    curves = [curve._replace(time=curve.time - origin) for curve in index.memory.window(*window)]
+    curves = index.memory.window(*window[:2], max(window[2], (end - start) // MOST_POINTS))
+    curves = [curve._replace(time=curve.time - origin) for curve in curves]
     lanes = lanes_of(index.source.processes, spans, curves)
     named = [(lane.name, lane.curve) for lane in lanes if lane.curve]
     lanes = [lane for lane in lanes if lane.matches(search)]

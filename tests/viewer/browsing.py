@@ -98,12 +98,12 @@ class Tab:
 
     def texts(self):
         """All that is written on the timeline."""
-        return self.page.locator(".lanes text").all_text_contents()
+        return self.page.locator(".lanes text, .gutter div").all_text_contents()
 
     def spot(self, share, row):
         """A point on the timeline: a share of its width, in the first row with that label."""
         box = self.page.locator(".surface").first.bounding_box()
-        label = self.page.locator(".lanes .ytick", has_text=row).first.bounding_box()
+        label = self.page.locator(".gutter .row", has_text=row).first.bounding_box()
         return box["x"] + share * box["width"], label["y"] + label["height"] / 2
 
     def drag(self, here, there):

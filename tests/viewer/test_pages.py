@@ -19,8 +19,9 @@ def test_the_overview_leads_to_a_finding_on_the_timeline(tab, url, scenario):
     page = tab.open(url).page
     expect(tab.card("Calls").first.locator("b")).to_have_text(f"{len(scenario.calls):,}")
     expect(tab.card("Launches").locator("b")).to_have_text("61")
-    expect(tab.card("Where the device's time went")).to_contain_text("60 launches")
-    expect(tab.card("Where the host's time went")).to_contain_text("clFinish")
+    assert tab.rows(tab.card("Where the device's time went"))[0][::3] == ["spin", "60"]
+    slowest = [row[0] for row in tab.rows(tab.card("Where the host's time went"))]
+    assert slowest == list(scenario.by_function().function[:8])
     expect(tab.card("Device utilisation").locator(".ytick").last).to_contain_text("%")
     expect(tab.card("Memory").last.locator(".ytick").last).to_contain_text("KiB")
     assert tab.rows(tab.card("Failed calls"))[0][:3] == [
@@ -42,7 +43,7 @@ def test_the_overview_leads_to_a_finding_on_the_timeline(tab, url, scenario):
 
 def test_the_timeline_moves_by_mouse_and_keyboard(tab, url):
     page = tab.open(url).click("Timeline").page
-    assert {"queue#1device#1", "range ", "OpenCL ", "work "} <= set(tab.texts())
+    assert {"queue#1device#1", "range", "OpenCL", "work"} <= set(tab.texts())
     assert sum(text.startswith("Thread") for text in tab.texts()) == 2
     assert any(text.startswith("buffer memory") for text in tab.texts())
 
@@ -191,6 +192,12 @@ def test_a_dpnp_trace_has_its_layers_and_translations(tab, heat):
         tab.click("Kernels").click("First launch")
         launch = heat.calls.loc[int(tab.view()["call"])]
         assert launch.function.startswith("urEnqueueKernelLaunch")
+        inner = heat.calls.query(f"parent == {launch.id} and function == 'clEnqueueNDRangeKernel'")
+        kernel = tab.facts("Its kernel on the device")["Kernel"]
+        tab.open(f"{process.url}&page=calls&call={inner.id.item()}")
+        assert tab.facts("Its kernel on the device")["Kernel"] == kernel
+        tab.card("clEnqueueNDRangeKernel").get_by_role("link", name=launch.function).click()
+        tab.settle()
         queue = heat.args(launch.function).set_index("id").hQueue[launch.id]
         layers = tab.click(queue).rows(tab.card("At each layer"))
         assert [row[2] for row in layers] == ["ur_queue_handle_t", "cl_command_queue"]

@@ -85,3 +85,16 @@ def test_two_traces_side_by_side(tab, program, scenario, tmp_path):
         assert tab.click("Kernels").rows()[0][:2] == ["spin", "90"]
         assert tab.click("<i>scenario").rows()[0][:2] == ["spin", "60"]
         page.close()
+
+
+def test_a_job_shows_its_straggler(tab, program, tmp_path):
+    for rank, launches in enumerate([1, 400, 1]):
+        env = runtimes.pocl().env | {"PMI_RANK": rank}
+        run([program, launches], tmp_path / "t", way="preload", env=env)
+    with viewer(tmp_path / "t", "--no-browser") as view:
+        spreads = tab.open(view.url).rows(tab.card("Imbalance of 3 ranks"))
+        assert spreads[0][::4] == ["device time", "1"]
+        tab.card("The slowest ranks").locator("tr", has_text="straggler").first.click()
+        headings = tab.settle().page.locator(".gutter .heading").all_text_contents()
+        assert [("rank 1" in heading) for heading in headings] == [True] * 4
+        tab.page.close()

@@ -2,6 +2,14 @@
 "use strict";
 window.urtrace ??= { widgets: {} };
 
+// Plotly takes about a second to start, which the overview's first picture does not wait for.
+urtrace.plotly = () =>
+  (urtrace.loading ??= new Promise((onload) => {
+    const src = document.getElementById("plotly").href;
+    const load = () => document.head.append(Object.assign(document.createElement("script"), { src, onload }));
+    requestAnimationFrame(() => setTimeout(load));
+  }));
+
 urtrace.widgets.Shell = function Shell({ data, setProps }) {
   const { address } = urtrace;
   const POLL_MS = 500;
@@ -19,8 +27,10 @@ urtrace.widgets.Shell = function Shell({ data, setProps }) {
   function ask(polling) {
     if (polling !== true) document.body.setAttribute("aria-busy", "true");
     state.stale = state.waiting;
+    const needsPlotly = ["timeline", "compare"].includes(address.now().page);
+    if (needsPlotly && !window.Plotly) return void urtrace.plotly().then(ask);
     if (state.waiting) return;
-    state.waiting = true;
+    Object.assign(state, { waiting: true, asked: performance.now() });
     clearTimeout(state.timer);
     state.timer = setTimeout(() => {
       setSilent(true);
@@ -51,7 +61,10 @@ urtrace.widgets.Shell = function Shell({ data, setProps }) {
     setSilent(false);
     Object.assign(state, { waiting: false, digests: data.digests });
     if (state.stale) return ask();
-    if (data.busy) state.timer = setTimeout(ask, POLL_MS, true);
+    urtrace.plotly();
+    // Looking again must leave the server most of its time for reading.
+    const pause = Math.max(POLL_MS, 2 * (performance.now() - state.asked));
+    if (data.busy) state.timer = setTimeout(ask, Math.min(pause, 4 * POLL_MS), true);
     document.body.dataset.reading = data.busy;
     document.body.setAttribute("aria-busy", "false");
   }, [data]);

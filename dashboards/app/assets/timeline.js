@@ -118,6 +118,13 @@ window.urtrace ??= { widgets: {} };
     );
   }
 
+  function Gutter({ scene: { headings, rows }, top }) {
+    const heading = ([top, title, detail]) =>
+      h("div", { className: "heading", style: { top }, title: `${title}, ${detail}` }, h("b", null, title), detail);
+    const row = ([top, name]) => h("div", { className: "row", style: { top } }, name);
+    return h("div", { className: "gutter", style: { top } }, ...headings.map(heading), ...rows.map(row));
+  }
+
   function Timeline({ scene, titled }) {
     const parameters = address.use();
     const [start, end] = windowOf(parameters);
@@ -139,7 +146,8 @@ window.urtrace ??= { widgets: {} };
       const shift = ((scene.start - start) / (end - start)) * surface.current.clientWidth;
       const moved = Math.abs(shift) > 0.5 || Math.abs(stretch - 1) > 1e-3;
       plot.current.classList.toggle("stretched", Math.abs(stretch - 1) > 1e-3);
-      plot.current.style.setProperty("--moved", moved ? `translateX(${shift}px) scaleX(${stretch})` : "none");
+      const transform = moved ? `translateX(${shift}px) scaleX(${stretch})` : "";
+      plot.current.querySelector(".scatterlayer").style.transform = transform;
     }, [scene, start, end]);
 
     const marker = React.useRef();
@@ -184,14 +192,15 @@ window.urtrace ??= { widgets: {} };
         surface.current.setPointerCapture(event.pointerId);
         document.activeElement?.blur();
         const { time, share, y } = point(event);
-        drag.current = { time, share, start, x: event.clientX, selects: event.shiftKey || y < 0, moved: false };
+        drag.current = { time, share, start, x: event.clientX, y: event.clientY, selects: event.shiftKey || y < 0, moved: false };
       },
       onPointerMove(event) {
         const [here, held] = [point(event), drag.current];
         shown.pointer = here.share;
         const block = !held && here.block();
         setTip(block && { block, x: event.clientX, y: event.clientY });
-        if (!held || !(held.moved ||= Math.abs(event.clientX - held.x) > 3)) return;
+        if (held && !held.selects) document.getElementById("scroller").scrollTop -= event.movementY;
+        if (!held || !(held.moved ||= Math.hypot(event.clientX - held.x, event.clientY - held.y) > 3)) return;
         if (held.selects) setBand([held.time, here.time]);
         else move(held.start + (held.share - here.share) * (end - start), end - start);
       },
@@ -230,6 +239,7 @@ window.urtrace ??= { widgets: {} };
         "div",
         { className: "lanes", style: { height } },
         h("div", { ref: plot }),
+        h(Gutter, { scene, top: margin.t }),
         scene.chosen !== null && h("div", { ref: marker, className: "marker", style: { top: margin.t + scene.chosen } }),
         h(
           "div",

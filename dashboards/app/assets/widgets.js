@@ -112,11 +112,12 @@ window.urtrace ??= { widgets: {} };
     const element = React.useRef();
     React.useEffect(() => {
       const config = { displayModeBar: false, responsive: true, showTips: false };
-      Plotly.react(element.current, figure.data, structuredClone(figure.layout), config);
+      const draw = () => Plotly.react(element.current, figure.data, structuredClone(figure.layout), config);
+      urtrace.plotly().then(() => element.current && draw());
     }, [figure]);
     React.useEffect(() => {
       const plot = element.current;
-      return () => Plotly.purge(plot);
+      return () => window.Plotly?.purge(plot);
     }, []);
     return h("div", { ref: element, className: "plot", style: { height: figure.layout.height } });
   };

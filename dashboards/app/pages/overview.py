@@ -11,7 +11,7 @@ from urtrace.analysis.amounts import counted
 from urtrace.analysis.finding import Finding
 from urtrace.dashboards import figures, headlines, units
 from urtrace.dashboards import index as stages
-from urtrace.dashboards.app.pages import common
+from urtrace.dashboards.app.pages import common, rankings
 from urtrace.dashboards.app.session import Session
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import (
@@ -43,23 +43,11 @@ def page(session: Session, view: View) -> Page:
             return Page([note("Reading the trace.")])
         waiting = "The viewer is waiting for the first call." * (index.stage == stages.FOLLOWING)
         return Page([*_gaps(index), card("Nothing to show", html.Pre(WHY_EMPTY), note(waiting))])
-    cards = [
-        card(
-            "Where the host's time went",
-            plot(figures.time_by_function(index.calls.functions, theme)),
-        )
-    ]
+    cards = [*rankings.ranks(index), rankings.functions(index), rankings.kernels(index)]
     if index.stage != stages.CALLS:
-        cards += [
-            card(
-                "Where the device's time went", plot(figures.kernels(index.device.kernels, theme))
-            ),
-            card(
-                "Device utilisation",
-                plot(figures.utilisation(scene(index, width=480, search="device queue"), theme)),
-            ),
-            card("Memory", plot(figures.memory(scene(index, width=480, search="memory"), theme))),
-        ]
+        queues, pools = (scene(index, width=480, search=s) for s in ("device queue", "memory"))
+        cards.append(card("Device utilisation", plot(figures.utilisation(queues, theme))))
+        cards.append(card("Memory", plot(figures.memory(pools, theme))))
     command = index.source.command or index.source.processes[0].command
     return Page(
         [

@@ -43,6 +43,7 @@ def call_cards(index: Index, call: int) -> list[Any]:
         ("Duration", common.lasted(index, kind, found.duration_ns)),
         ("Result", common.result(kind) if kind.result else None),
         ("Thread", common.thread_name(index, kind)),
+        ("Inside", _enclosing(index, call)),
         *_site(index, call),
     ]
     actions = line(
@@ -59,6 +60,13 @@ def call_cards(index: Index, call: int) -> list[Any]:
     ]
 
 
+def _enclosing(index: Index, call: int) -> Cell:
+    if (outer := index.calls.enclosing(call)) is None:
+        return None
+    spans = index.calls.spans
+    return link(spans.kinds[spans.store.row(outer)["kind"]].name, call=outer)
+
+
 def _site(index: Index, call: int) -> Iterator[tuple[str, Cell]]:
     if not (site := index.objects.site(call)):
         yield (
@@ -66,9 +74,9 @@ def _site(index: Index, call: int) -> Iterator[tuple[str, Cell]]:
             None if index.objects.sites else text("record with --stacks to see it", "faint"),
         )
         return
-    yield "Site", text(site["place"], "code")
-    if site["python_file"]:
-        yield "Python", text("{python_function} in {python_file}".format_map(site))
+    in_python = text(f"in {site['python_function']}") if site["python_file"] else None
+    path = text(site["python_file"] or site["file"] or site["library"])["text"]
+    yield "Site", [text(site["place"], "code", full=path), in_python]
     where = "{file}:{line}" if site["file"] else "{library}+{offset:#x}"
     site = site | {"library": basename(str(site["library"] or ""))}
     yield (

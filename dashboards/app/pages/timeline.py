@@ -8,7 +8,8 @@ from urtrace.dashboards.app.pages.selection import call_cards, interval_cards
 from urtrace.dashboards.app.session import Session
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Page, Widget, field, line, link, note, widget
-from urtrace.dashboards.figures.lanes import MARGIN, Outline, extents
+from urtrace.dashboards.figures.canvas import Outline, extents
+from urtrace.dashboards.figures.lanes import MARGIN, row_labels
 from urtrace.dashboards.headlines import commands_of
 from urtrace.dashboards.index import CALLS, Index
 from urtrace.dashboards.index.scene import Scene, scene
@@ -68,10 +69,13 @@ def scene_of(index: Index, view: View, width: int, length: int) -> Scene:
 def timeline(index: Index, view: View, drawn: Scene, trace: int) -> Json:
     """The figure, and what assets/timeline.js needs to move it and to tell what is where."""
     chosen = _outlines(index, view.call) if view.call is not None and trace == view.trace else []
+    figure = figures.timeline(drawn, view.colours, chosen=chosen, hover=False, headings=False)
     return {
         "trace": trace,
         "name": shorten(index.source.path.name, 80),
-        "figure": figures.timeline(drawn, view.colours, chosen=chosen, hover=False).to_dict(),
+        "figure": figure.to_dict(),
+        "headings": [(n.top, shorten(n.title, 80), shorten(n.detail, 80)) for n in drawn.lanes],
+        "rows": [(middle, shorten(name, 40)) for middle, name in row_labels(drawn)],
         "start": drawn.start,
         "end": drawn.end,
         "width": drawn.width,
