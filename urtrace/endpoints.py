@@ -6,7 +6,7 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from urtrace.errors import UrtraceError
@@ -18,17 +18,19 @@ _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9a-z-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     signal: str
-    url: SplitResult = field(repr=False)
+    url: SplitResult
     protocol: str
-    headers: dict[str, str] = field(repr=False)
+    headers: dict[str, str]
     timeout: float  # seconds, for one request
     gzip: bool
     authority: str | None
     client_certificate: str | None
     client_key: str | None
+
+    def __repr__(self) -> str:
+        return f"Settings({self.label!r})"  # with no secrets
 
     @property
     def address(self) -> str:
@@ -105,8 +107,7 @@ def read_settings(
     )
 
 
-@dataclass(frozen=True)
-class _Variables:
+class _Variables(NamedTuple):
     environment: Mapping[str, str]
     signal: str
 

@@ -195,3 +195,25 @@ def test_spans_do_not_wait_for_a_dead_receiver_of_metrics(scenario, tmp_path):
                 burst(process)
                 wait_until(lambda count=count: calls_in(sink) == 2 * BURST * count)
     assert "metric points: 0 sent" in process.said
+
+
+def test_the_first_rank_sends_for_the_whole_job(scenario, tmp_path):
+    trace = tmp_path / "trace"
+    with http_sink() as sink:
+        job = {
+            "URTRACE_OTLP": sink.url,
+            "SLURM_JOB_ID": 1,
+            "SLURM_STEP_ID": 0,
+            "SLURM_STEP_NUM_TASKS": 2,
+        }
+        with paced(scenario, trace, SLURM_PROCID=0, **job) as first:
+            burst(first)
+            with paced(scenario, trace, SLURM_PROCID=1, **job) as second:
+                burst(second)
+                first.stdin.close()
+                first.stdin = None
+                wait_until((trace / "ranks/0.done").exists)
+                burst(second)
+    assert ("spans:" in first.said, "spans:" in second.said) == (True, False)
+    assert len(set(ids_of(sink.spans))) == len(sink.spans)
+    assert calls_in(sink) == 6 * BURST

@@ -21,9 +21,8 @@ class LiveExport:
         self._export: Export | None = None
         self._thread = threading.Thread(target=self._send, daemon=True)
         # The ranks of a job share a trace, which the first sends for all.
-        if not started.rank or directory.write_new(
-            os.path.join(started.trace, "ranks", "exporter")
-        ):
+        self._claim = os.path.join(started.trace, "ranks", "exporter")
+        if not started.rank or directory.write_new(self._claim):
             self._thread.start()
 
     def finish(self) -> None:
@@ -31,13 +30,15 @@ class LiveExport:
         try:
             if self._thread.ident:
                 self._thread.join()
+                if self._started.rank:  # one that starts only now must send for itself
+                    os.unlink(self._claim)
         finally:
             if self._export:
                 otlp.account(self._export)
 
     def _is_over(self) -> bool:
-        started = self._started
-        return self._ended.is_set() and (not started.rank or directory.all_done(started.trace))
+        trace, rank = self._started.trace, self._started.rank
+        return self._ended.is_set() and (not rank or directory.others_done(trace, rank))
 
     def _send(self) -> None:
         try:

@@ -51,11 +51,11 @@ def finishes_last(trace: str, rank: Rank) -> bool:
     """Mark a rank as finished. True for one rank only, once none is running."""
     ranks = os.path.join(trace, "ranks")
     write_new(os.path.join(ranks, f"{rank.number}.done"))
-    return all_done(trace) and write_new(os.path.join(ranks, "summarized"))
+    return others_done(trace, rank) and write_new(os.path.join(ranks, "summarized"))
 
 
-def all_done(trace: str) -> bool:
-    names = set(os.listdir(os.path.join(trace, "ranks")))
+def others_done(trace: str, rank: Rank) -> bool:
+    names = set(os.listdir(os.path.join(trace, "ranks"))) - {str(rank.number)}
     return all(f"{name}.done" in names for name in names if name.isdecimal())
 
 
