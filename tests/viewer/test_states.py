@@ -6,8 +6,9 @@ import subprocess
 from playwright.sync_api import expect
 
 import urtrace
-from tests.support import command_for, run, runtimes
+from tests.support import command_for, compile_c, run, runtimes
 from tests.viewer.browsing import viewer
+from tests.viewer.conftest import ROOT
 
 
 @contextlib.contextmanager
@@ -98,3 +99,29 @@ def test_a_job_shows_its_straggler(tab, program, tmp_path):
         headings = tab.settle().page.locator(".gutter .heading").all_text_contents()
         assert [("rank 1" in heading) for heading in headings] == [True] * 4
         tab.page.close()
+
+
+def test_many_threads_come_a_page_at_a_time(tab, tmp_path):
+    pocl = runtimes.pocl()
+    threads = compile_c(ROOT / "benchmarks/workloads/cl_threads.c", "-pthread", *pocl.flags)
+    run([threads, 60, 3000], tmp_path / "t", env=pocl.env)
+    calls, sizes = urtrace.open(tmp_path / "t").calls, []
+    tab.page.on(
+        "response", lambda r: "_dash-update" in r.url and sizes.append(r.headers["content-length"])
+    )
+    with viewer(tmp_path / "t", "--no-browser") as view:
+        page = tab.open(view.url).click("Timeline").page
+        titles, more = page.locator(".gutter b"), page.get_by_role("link", name="more lanes")
+        seen = titles.all_text_contents()
+        while more.count():
+            more.click()
+            seen += tab.settle() and titles.all_text_contents()
+        assert [t for t in seen if "Thread" in t] == [f"Thread {tid}" for tid in calls.tid.unique()]
+
+        last = calls.drop_duplicates("tid").iloc[-1]
+        tab.click("Calls").page.get_by_label("Thread").select_option(label=f"{last.pid}:{last.tid}")
+        tab.settle().page.locator("#main tbody tr").first.click()
+        tab.settle().click("Zoom to it")
+        expect(titles.filter(has_text=str(last.tid))).to_be_in_viewport()
+        assert 0 < max(map(int, sizes)) < 2_000_000
+        page.close()
