@@ -2,6 +2,8 @@
 
 #define COUNTER_CLOCK_SOURCE "arch_sys_counter"
 
+#define STATIC_TLS_RELOCATION R_AARCH64_TLS_TPREL
+
 #define WIDE_VECTORS
 
 INLINE u64 counter_ticks(void) {

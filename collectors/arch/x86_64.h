@@ -3,6 +3,8 @@
 /* The kernel lists this clock source only while the counter is steady and agrees across CPUs. */
 #define COUNTER_CLOCK_SOURCE "tsc"
 
+#define STATIC_TLS_RELOCATION R_X86_64_TPOFF64
+
 #define WIDE_VECTORS __attribute__((target_clones("avx2", "default")))
 
 INLINE u64 counter_ticks(void) { return __builtin_ia32_rdtsc(); }

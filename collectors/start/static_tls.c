@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "start/allocator_tls.h"
 #include "start/restart.h"
 
 #define TUNABLE "glibc.rtld.optional_static_tls="
@@ -82,7 +83,7 @@ void static_tls_object_opened(const struct object *object) {
   /* glibc does reserve libc's. */
   if (settled || !strcmp(object->file_name, "libc.so.6")) return;
   u64 own = tls_size(object);
-  if (has_static_access(object)) needed += own;
+  if (has_static_access(object) || (own && allocator_tls_make_static(object))) needed += own;
   if (object->uses_static_tls || own > FITS_ANYWAY)
     for (const struct link_map *map = object->map->l_prev; map; map = map->l_prev) {
       struct object earlier = object_read(map);

@@ -57,6 +57,22 @@ def test_a_librarys_large_thread_local_that_another_object_uses(tmp_path, user):
     run([program], tmp_path / "t", way="preload")
 
 
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("size", [1, 5000])
+def test_an_allocator_with_ordinary_thread_locals(tmp_path, way, size):
+    source = """
+        #include <stdlib.h>
+        void *__libc_malloc(size_t);
+        static __thread volatile long counts[SIZE] = {7};
+        void *malloc(size_t size) {
+          if (counts[0]++ < 7) abort();
+          return __libc_malloc(size);
+        }"""
+    env = {"LD_PRELOAD": compile_c(source, f"-DSIZE={size}", "-shared", "-fPIC")}
+    command = [on_pocl("lifecycle.c"), "short_threads"]
+    assert markers(traced_like_bare(command, tmp_path / "t", way, env)) == 5000
+
+
 def test_a_program_started_through_the_dynamic_linker(tmp_path):
     program = on_stand_in("world.c")
     linker = next(word for word in run(["ldd", program]).stdout.split() if "/ld-linux" in word)
