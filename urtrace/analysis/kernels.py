@@ -25,10 +25,13 @@ class KernelNames:
         self._types = types
         self._codes: dict[str, int] = {}
         self._plain: list[str] = []
+        self._encoded = texts([]).dictionary_encode()
 
     def names(self, codes: Array) -> pa.Array:
-        self._plain += demangle(list(self._codes)[len(self._plain) :])
-        return texts(self._plain).dictionary_encode().take(positions(codes))
+        if len(self._codes) > len(self._plain):
+            self._plain += demangle(list(self._codes)[len(self._plain) :])
+            self._encoded = texts(self._plain).dictionary_encode()
+        return self._encoded.take(positions(codes))
 
     def advance(self, frame: Frame, mentions: Mentions, found: Array, table: Array) -> Array:
         """Names the frame's kernels, and gives the one that each row takes, or NONE."""
