@@ -45,9 +45,8 @@ def files(lttng, count, rounds):
         page = Writer(URTRACE, "report", ours, "-o", "out")
         text = Writer("babeltrace2", peer, "-w", "out")
         taken = medians(min(rounds, 3), **writers, page=page, text=text)
-    print(
-        f"  babeltrace2's text: {count / taken['text'] / 1e6:.2f}, {text.bytes / count:.0f} B a call"
-    )
+    rate, size = count / taken["text"] / 1e6, text.bytes / count
+    print(f"  babeltrace2's text: {rate:.2f}, {size:.0f} B a call")
     for name, writer in writers.items():
         rate, size = count / taken[name] / 1e6, writer.bytes / count
         figures = f"{rate:.2f}, {size:.1f} B a call, {writer.peak_mib:.0f} MiB of memory"

@@ -1,5 +1,6 @@
 """`%load_ext urtrace` gives IPython the cell magic `%%urtrace`."""
 
+import shlex
 from typing import Any
 
 from urtrace.errors import UrtraceError
@@ -16,9 +17,8 @@ class CellFailedError(Exception):
 def load_ipython_extension(shell: Any) -> None:
     from IPython.core import magic_arguments
     from IPython.core.error import UsageError
-    from IPython.utils.process import arg_split
 
-    parser = magic_arguments.MagicArgumentParser("%%urtrace")
+    parser = magic_arguments.MagicArgumentParser("%%urtrace")  # type: ignore[no-untyped-call]
     parser.add_argument("name", nargs="?")
     parser.add_argument("-o", "--output")
     parser.add_argument("--stacks", action="store_true")
@@ -29,7 +29,7 @@ def load_ipython_extension(shell: Any) -> None:
         Records the cell's calls and shows the trace. NAME is a variable to put it in, even if the
         cell fails. -o keeps it in a directory. --stacks records the line that made each call.
         """
-        options = parser.parse_args(arg_split(line, posix=True))
+        options = parser.parse_args(shlex.split(line))
         if options.name and not options.name.isidentifier():
             raise UsageError(f"{options.name!r} is not a variable's name")
         try:

@@ -12,7 +12,7 @@ from urtrace.dashboards.figures.lanes import Outline
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.device import SAMPLE, UNTIMED
 from urtrace.dashboards.index.scene import Scene, scene
-from urtrace.dashboards.index.spans import RUNNING
+from urtrace.dashboards.index.spans import RUNNING, Row
 from urtrace.dashboards.theme import THEMES, Theme
 from urtrace.errors import UrtraceError
 from urtrace.read.source import Source
@@ -50,7 +50,7 @@ class Plots:
         if call is not None and start is None and end is None:
             start, end = headlines.around(self.index, int(call))
         chosen = [] if call is None else outlines(self.index, int(call))
-        shown = self._scene(start, end, width, lanes)
+        shown = self._scene(start, end, width, lanes, chosen[0].row if chosen else 0)
         return figures.timeline(shown, self._colours, chosen=chosen)
 
     def functions(self) -> go.Figure:
@@ -92,11 +92,11 @@ class Plots:
             raise UrtraceError(f"no theme {self.theme!r}: there are {' and '.join(THEMES)}")
         return THEMES[self.theme]
 
-    def _scene(self, start: Time, end: Time, width: int, lanes: str) -> Scene:
+    def _scene(self, start: Time, end: Time, width: int, lanes: str, first: Row | int = 0) -> Scene:
         since, until = self._from_origin(start), self._from_origin(end)
         if since is not None and until is not None and until <= since:
             raise UrtraceError("`end` must be after `start`")
-        return scene(self.index, since, until, width, search=lanes)
+        return scene(self.index, since, until, width, search=lanes, first=first)
 
     def _from_origin(self, time: Time) -> int | None:
         if time is None or isinstance(time, str):

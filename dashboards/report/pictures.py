@@ -57,18 +57,23 @@ def packed_figures(index: Index, shown: list[View]) -> str:
     charts = {name: _charts(index, theme) for name, theme in THEMES.items()}
     # The hover texts are most of a crowded timeline. After them, detail has to go.
     for hover, width in (True, WIDTH), (False, WIDTH), (False, WIDTH // 4), (False, WIDTH // 32):
-        scenes = [scene(index, view.start, view.end, width) for view in shown]
+        scenes = [_scene(index, view, width) for view in shown]
         timelines = {
             name: [
                 _timeline(index, *pair, theme, hover) for pair in zip(shown, scenes, strict=True)
             ]
             for name, theme in THEMES.items()
         }
-        more = [part.more_lanes for part in scenes]
+        more = [part.earlier_lanes + part.more_lanes for part in scenes]
         text = packed(to_json_plotly({"charts": charts, "timelines": timelines, "more": more}))
         if len(text) <= BUDGET:
             break
     return text
+
+
+def _scene(index: Index, view: View, width: int) -> Scene:
+    first = 0 if view.call is None else outlines(index, view.call)[0].row
+    return scene(index, view.start, view.end, width, first=first)
 
 
 def _timeline(index: Index, view: View, part: Scene, theme: Theme, hover: bool) -> Json:

@@ -21,8 +21,9 @@ addEventListener("DOMContentLoaded", async () => {
     const asked = Number(location.hash.match(/^#view-(\d+)$/)?.[1] ?? 0);
     const view = asked < figures.more.length ? asked : 0;
     document.querySelectorAll(".tabs a").forEach((tab, n) => (tab.ariaCurrent = n === view));
+    document.querySelectorAll(".caption").forEach((caption, n) => (caption.hidden = n !== view));
     const more = figures.more[view];
-    document.getElementById("more-lanes").textContent = more ? `${more} more lanes are left out.` : "";
+    document.getElementById("more-lanes").textContent = more ? `Lanes left out: ${more}.` : "";
     await draw(place, figures.timelines[theme()][view]);
     place.dataset.view = view;
   }

@@ -27,8 +27,11 @@ int main(int argc, char **argv) {
   cl_command_queue queues[] = {
       clCreateCommandQueueWithProperties(context, device, NULL, NULL),
       clCreateCommandQueueWithProperties(context, device, unordered, NULL)};
+  /* With no source to read, the mock device takes any name for a kernel. */
   cl_program program =
-      clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+      getenv("URTRACE_MOCK")
+          ? clCreateProgramWithIL(context, "\3\2\43\7", 4, NULL)
+          : clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
   cl_kernel kernel = clCreateKernel(program, argv[2], NULL);
   cl_mem buffer = clCreateBuffer(context, 0, 64, NULL, NULL);

@@ -12,7 +12,7 @@ from urtrace.cli.report import write_report
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.report import pictures
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,8 @@ def test_the_report_of_dpnp(opened, heat):
     expect(page.locator("#losses, #running")).to_have_count(0)
 
     page.get_by_role("link", name="A launch in mid-run").click()
-    expect(page.locator("#timeline svg").first).to_contain_text("urEnqueueKern")
+    expect(page.locator(".caption:visible")).to_contain_text("urEnqueueKernelLaunch")
+    expect(page.locator("#timeline svg").first).not_to_contain_text("urProgramBuild")
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_attribute("data-drawn", "dark")
     page.get_by_text("Time by function").click()
@@ -65,7 +66,7 @@ def test_a_finding_links_to_its_place(opened, busy):
     expect(leak).to_contain_text("size=1000")
     leak.get_by_role("link", name="Show on the timeline").click()
     expect(page.locator(".tabs [aria-current=true]")).to_have_text("leak")
-    expect(page.locator("#timeline svg").first).to_contain_text("clCreateBuffer")
+    expect(page.locator(".caption:visible")).to_contain_text("clCreateBuffer(")
     expect(page.locator("#timeline h2")).to_be_in_viewport()
     expect(page.locator("#errors")).to_contain_text("CL_INVALID_BUFFER_SIZE")
 

@@ -29,8 +29,8 @@ def test_a_window_is_from_the_tables_or_from_the_start(busy):
 
 def test_a_launch_has_an_arrow_to_its_work(busy):
     trace = urtrace.open(busy)
-    assert "arrow" in trace.plot.timeline(call=trace.commands["call"][0]).to_json()
-    assert "arrow" not in trace.plot.timeline(call=0).to_json()
+    assert '"arrow"' in trace.plot.timeline(call=trace.commands["call"][0]).to_json()
+    assert '"arrow"' not in trace.plot.timeline(call=0).to_json()
 
 
 def test_durations_of_a_kernel_or_a_function(busy):

@@ -76,7 +76,7 @@ def _samples(samples: Samples, tracks: list[Track]) -> Iterator[tuple[list[Piece
         return f',\n{json.dumps(event, separators=(",", ":"))[:-1]},"args":{{"{track.kind}":'
 
     values = coded(samples.value).map(scalars.decimal)
-    pieces = [_of_tracks(samples.track, tracks, front), values, '},"ts":']
+    pieces: list[Piece] = [_of_tracks(samples.track, tracks, front), values, '},"ts":']
     yield [*pieces, *_microseconds(samples.time), "}"], len(samples.track)
 
 
