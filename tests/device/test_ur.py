@@ -67,6 +67,23 @@ def test_an_adapter_with_no_opencl_beneath(tmp_path, backend):
     assert set(assert_three_rounds(tmp_path / "t").calls["api"]) == {"ur"}
 
 
+def test_a_command_buffer_or_graph_is_one_row_for_each_run(tmp_path):
+    runtime = runtimes.ur("2026.1")
+    command = [compile_c(Path(__file__).with_name("ur_graphs.c"), *runtime.flags)]
+    env = runtime.env | {"URTRACE_MOCK": "level_zero"}
+    untimed = run(command, tmp_path / "off", env=env | {"URTRACE_NO_DEVICE_TIMING": "1"}).stdout
+    assert run(command, tmp_path / "t", env=env).stdout == untimed == "7 17\n0\n7\n"
+    trace = urtrace.open(tmp_path / "t")
+    commands, runs = trace.commands, ["command_buffer"] * 3
+    assert list(commands["kind"]) == [*runs, "fill", *runs]
+    assert set(commands["queue_name"]) == {"queue#1"}
+    assert list(commands["waits_for"][2]) == [commands["id"][0]]
+    durations = (commands["end_ns"] - commands["start_ns"]).drop(3)
+    assert list(durations) == pytest.approx([2 * 2**20 * 0.02] * 6, rel=0.05)  # the mock's byte_ns
+    assert_all_timed(trace)
+    assert trace.findings().query("severity == 'error'").empty
+
+
 @pytest.mark.parametrize("layers", ["ur", "ur,opencl"])
 @pytest.mark.parametrize("runtime", [runtimes.dpnp, runtimes.dpnp_on_shared_loader])
 def test_dpnp_has_a_row_for_each_enqueue_in_its_own_log(tmp_path, runtime, layers):

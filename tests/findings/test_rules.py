@@ -1,10 +1,14 @@
 """Each rule finds its planted fault, and nothing in the same program without it."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
+import urtrace
 from tests.findings.scenes import errors, record
+from tests.support import run, runtimes
+from urtrace.analysis.findings import check
 
 # The API, the scene, the rule, the function at fault, and some words of the message.
 ERRORS = [
@@ -76,6 +80,30 @@ def test_slow_pattern(tmp_path, api, scene, rule, function, cases):
     assert found.cost_ns > 0
     assert set(findings["severity"]) == {"warning"}
     assert rule not in set(record(tmp_path / "clean", api, scene, faulty=False).findings()["rule"])
+
+
+@pytest.mark.parametrize(
+    ("scene", "steps", "rule"),
+    [
+        ("leak", 50, "leak"),
+        ("svm", 50, "leak"),
+        ("leak", 5, "held-at-exit"),
+        ("weights", 50, "held-at-exit"),
+        ("svm_weights", 50, "held-at-exit"),
+        ("cache", 50, "held-at-exit"),
+        ("freed", 50, None),
+    ],
+)
+def test_python_may_hold_objects_to_its_end_but_not_pile_them_up(tmp_path, scene, steps, rule):
+    command = [sys.executable, Path(__file__).with_name("held.py"), scene, steps]
+    run(command, tmp_path, way="preload", env=runtimes.pocl().env)
+    source = urtrace.open(tmp_path).source
+    for report in check(source), check(source, batch_size=1):
+        left = [f for f in report.findings if f.rule in ("leak", "held-at-exit")]
+        memory = [(f.rule, f.cases) for f in left if f.bytes]
+        assert memory == ([(rule, steps)] if rule else [])
+        assert [f.rule for f in left if f.object == "context#1"] == ["held-at-exit"]
+        assert report.has_errors == (rule == "leak")
 
 
 def test_idle_gaps_say_what_the_host_did(tmp_path):

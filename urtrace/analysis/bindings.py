@@ -85,7 +85,9 @@ class Bindings:
         typed = settings.type[which] >= 0
         asked = (c[which[typed]] for c in (settings.process, settings.type, settings.address))
         process, types, addresses = asked
-        found[typed] = pointers.resolve(scan, process, types, addresses, times[typed])
+        found[typed] = pointers.resolve(
+            scan.objects, scan.ledger.bytes, process, types, addresses, times[typed]
+        )
         return found
 
     def _values(self, read: Parameters) -> Iterator[_Values]:

@@ -10,6 +10,7 @@ from urtrace.analysis.command_marks import call_keys
 from urtrace.analysis.command_objects import CommandObjects
 from urtrace.analysis.command_values import DIMENSIONS, Values
 from urtrace.analysis.mentions import CREATES
+from urtrace.analysis.operands import blocks
 from urtrace.read.arrays import NONE, Array, lookup, offsets_of
 from urtrace.read.arrow import arrow
 from urtrace.read.signatures import Signature
@@ -80,7 +81,7 @@ class CommandCalls:
         queue, queue_number = self._queues(values)
         direction: Array | int = NONE
         if values.function.enqueues in ("copy", "map"):
-            direction = directions(values, known.device_memory(objects), complete)
+            direction = directions(values, known, complete)
         numbers = (
             frame.id[rows],
             call_keys(frame.process[rows], frame.own_lane[rows], frame.index[rows]).view(np.int64),
@@ -96,7 +97,7 @@ class CommandCalls:
             lookup(table["kernel_name"], objects.kernels[rows]),
             command_sizes.byte_counts(values, self._pixel_bytes(values)),
             direction,
-            _blocking(values, direction),
+            blocks(values, direction == DEVICE_TO_DEVICE),
             events,
         )
         columns = [
@@ -135,16 +136,6 @@ class CommandCalls:
         kept = self._submit(calls)
         offsets = offsets_of(kept)[offsets_of(counts)].astype(np.int32)
         return pa.ListArray.from_arrays(arrow(offsets), arrow(calls[kept]))
-
-
-def _blocking(values: Values, direction: Array | int) -> Array | bool:
-    if parameter := work.blocking_parameter(values.function):
-        return np.array(values.number(parameter.name) != 0)
-    function = values.function
-    waits = (
-        values.spec.api == "hip" and function.enqueues == "copy" and "Async" not in function.name
-    )
-    return waits and direction != DEVICE_TO_DEVICE
 
 
 def _size_lists(sizes: command_sizes.Sizes | None, length: int) -> pa.Array:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from urtrace.analysis import lifetimes
+from urtrace.analysis import pointers, roles
 from urtrace.analysis.command_sizes import pixel_sizes
 from urtrace.analysis.command_values import Values
+from urtrace.analysis.ledger import derived_bytes
 from urtrace.analysis.mentions import CREATES
 from urtrace.analysis.objects import FrameObjects
-from urtrace.read.arrays import NONE, Array, find, lookup, split_by
+from urtrace.read.arrays import ALWAYS, NONE, Array, find, lookup, split_by
 from urtrace.spec import work
 
 KINDS = ("queue", "command_buffer", "buffer", "allocation")
@@ -35,7 +36,7 @@ class CommandObjects:
         self.queue = Facts()  # of a command buffer: the id, and the number in its name
         self.queue_number = Facts()
         self.pixel_bytes = Facts()  # of an image
-        self._on_host = Facts()
+        self._on_host, self._padded_bytes = Facts(), Facts()
 
     def advance(self, objects: FrameObjects) -> None:
         mentions, table = objects.mentions, objects.handles.table
@@ -56,13 +57,22 @@ class CommandObjects:
             queues = values.handles(place.parameter.name)
             self.queue.add(ids, lookup(table["id"], queues))
             self.queue_number.add(ids, lookup(table["number"], queues))
-        elif kind == "allocation" and "Host" in function.name:
+        elif kind == "allocation" and roles.memory_kind(values.signature) == "host":
             self._on_host.add(ids, np.ones(len(ids), np.int64))
+        elif kind == "allocation" and (padded := derived_bytes(values)).any():
+            self._padded_bytes.add(ids, padded)
         elif kind == "buffer" and (sizes := pixel_sizes(values)) is not None:
             self.pixel_bytes.add(ids, sizes)
 
-    def device_memory(self, objects: FrameObjects) -> Array:
-        """Shared allocations count as the device's."""
-        table = objects.handles.table
-        which = np.flatnonzero(objects.types.of_kinds("allocation")[table["type"]])
-        return lifetimes.take(table, which[self._on_host.of(table["id"][which]) == NONE])
+    def on_device(self, values: Values, addresses: Array) -> Array:
+        """Whether each call's pointer is in a live allocation. Shared ones are the device's."""
+        objects, table = values.objects, values.objects.handles.table
+        process, times = objects.frame.process[values.rows], objects.frame.start[values.rows]
+        sizes = np.maximum(table["bytes"].astype(np.int64), self._padded_bytes.of(table["id"]))
+        inside = np.zeros(len(values), bool)
+        for number in np.flatnonzero(objects.types.of_kinds(pointers.ALLOCATION)):
+            types = np.full(len(values), number)
+            found = pointers.resolve(objects, sizes, process, types, addresses, times)
+            live = lookup(table["death"], found, ALWAYS) > times
+            inside |= live & (self._on_host.of(lookup(table["id"], found)) == NONE)
+        return inside

@@ -30,13 +30,13 @@ def byte_counts(values: Values, pixel_bytes: Array | int) -> Array | int:
         volume = values.vector(name)[0].prod(axis=1) * pixel
         # HIP counts an array's extent in elements, whose size the call does not give.
         for array in filter(values.first, ("srcArray", "dstArray")):
-            volume[values.number(array) != 0] = NONE
+            volume[values.signed(array) != 0] = NONE
         return np.maximum(volume, NONE)
     if "Bindless" in values.function.name or "Batch" in values.function.name:
         return NONE
     for names in (("WidthInBytes", "Height", "Depth"), ("width", "height"), *zip(BYTES)):
         if values.first(names[0]):
-            sides = [values.number(name) for name in names if values.first(name)]
+            sides = [values.signed(name) for name in names if values.first(name)]
             return np.array(np.prod(sides, axis=0) * unit)
     return NONE
 
@@ -57,7 +57,7 @@ def work_items(values: Values) -> tuple[Sizes | None, Sizes | None]:
 def _sizes(values: Values, *names: str) -> Sizes | None:
     for name in names:
         if values.first(f"{name}Y"):
-            axes = [values.number(name + axis) for axis in "XYZ"]
+            axes = [values.signed(name + axis) for axis in "XYZ"]
             return np.stack(axes, axis=1), np.full(len(values), DIMENSIONS)
         if found := values.first(name, f"{name}X"):  # one of HIP's dim3 is named blockDimX
             return values.vector(found)
@@ -71,7 +71,7 @@ def pixel_sizes(values: Values) -> Array | None:
     if not order or not channel:
         return None
     sizes = np.full(len(values), NONE)
-    orders, channels = values.number(order) & 0x7FFF, values.number(channel) & 0xFFFF
+    orders, channels = values.signed(order) & 0x7FFF, values.signed(channel) & 0xFFFF
     for _, which in split_by(orders << 16 | channels):
         names = _name(values, order, orders[which[0]]), _name(values, channel, channels[which[0]])
         sizes[which] = _pixel_size(*names)

@@ -1,4 +1,4 @@
-"""Reads the numbers among many calls' inputs by name, whether parameters or fields of records."""
+"""The inputs of many commands by exact name, whether parameters or fields of records."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -7,6 +7,7 @@ import numpy as np
 
 from urtrace.analysis.lifetimes import handle_keys
 from urtrace.analysis.objects import FrameObjects
+from urtrace.analysis.parameters import Parameters, follow
 from urtrace.read.arrays import NONE, Array
 from urtrace.read.cursor import Cursor, slots
 from urtrace.read.signatures import Signature
@@ -17,10 +18,10 @@ DIMENSIONS = 3
 RECORD_DEPTH = 2
 
 
-class Values:
+class Values(Parameters):
     def __init__(self, objects: FrameObjects, signature: Signature, rows: Array) -> None:
-        self.objects, self.signature, self.rows = objects, signature, rows
-        self.function, self.spec = signature.function, signature.spec
+        super().__init__(objects.frame, signature, rows)
+        self.objects, self.function, self.spec = objects, signature.function, signature.spec
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -31,10 +32,8 @@ class Values:
     def shape(self, name: str) -> Shape:
         return self._paths[name][0]
 
-    def number(self, name: str) -> Array:
-        """0 where a pointer to its record is null."""
-        shape, cursor = self._find(name)
-        return self._spread(cursor, cursor.integers(shape).view(np.int64), 0)
+    def signed(self, name: str, member: int = 0) -> Array:
+        return self.number(name, member).view(np.int64)
 
     def elements(self, name: str) -> tuple[Array, Cursor]:
         """How many each call's pointer leads to, and a cursor on them all."""
@@ -46,28 +45,24 @@ class Values:
 
     def vector(self, name: str) -> tuple[Array, Array]:
         """An array or record of up to three numbers, padded with ones, and how many there are."""
-        shape, cursor = self._find(name)
-        vectors = np.ones((len(self), DIMENSIONS), np.int64)
+        shape = self.shape(name)
         counts = np.full(len(self), DIMENSIONS)
-        if isinstance(shape, model.Record):
-            for axis, (field, inside) in zip(range(DIMENSIONS), cursor.fields(shape), strict=False):
-                vectors[:, axis] = self._spread(inside, inside.integers(field.shape), 0)
-        elif isinstance(shape, model.Pointer):
-            blobs, size = cursor.follow().readable(), cursor.size_of(shape.target)
-            counts = np.minimum(self._spread(blobs.cursor, blobs.lengths // size, 0), DIMENSIONS)
-            for axis in range(counts.max(initial=0)):
-                numbers = blobs.cursor.shift(axis * size).integers(shape.target).view(np.int64)
-                vectors[:, axis] = np.where(
-                    counts > axis, self._spread(blobs.cursor, numbers, 1), 1
-                )
+        if isinstance(shape, model.Pointer):
+            blobs = (cursor := self._find(name)[1]).follow().readable()
+            lengths = self._spread(blobs.cursor, blobs.lengths, 0)
+            counts = np.minimum(lengths // cursor.size_of(shape.target), DIMENSIONS)
+        elif isinstance(shape, model.Record):
+            counts = np.minimum(counts, len(self.spec.records[shape.name].fields))
+        vectors = np.ones((len(self), DIMENSIONS), np.int64)
+        for axis in range(counts.max(initial=0)):
+            vectors[:, axis] = np.where(counts > axis, self.signed(name, axis), 1)
         return vectors, counts
 
     def handles(self, name: str) -> Array:
         """Positions in the frame's table of handles, or NONE. Of an array, the first."""
         shape, cursor = self._find(name)
         if isinstance(shape, model.Pointer):
-            blobs = cursor.follow().readable()
-            shape, cursor = shape.target, blobs.where(blobs.lengths > 0).cursor
+            shape, cursor = follow(shape, cursor)
         return self._spread(cursor, self.handles_at(shape, cursor), NONE)
 
     def handles_at(self, shape: Shape, cursor: Cursor) -> Array:
@@ -77,12 +72,8 @@ class Values:
         keys = handle_keys(frame.process[cursor.row], number, cursor.integers(shape))
         return objects.handles.timeline.latest(keys, frame.start[cursor.row])
 
-    def _spread(self, cursor: Cursor, values: Array, missing: int) -> Array:
-        if len(cursor) == len(self):
-            return values
-        spread = np.full(len(self), missing, values.dtype)
-        spread[np.searchsorted(self.rows, cursor.row)] = values
-        return spread
+    def _locate(self, pattern: str) -> tuple[Shape, Cursor] | None:
+        return self._find(pattern) if pattern in self._paths else super()._locate(pattern)
 
     def _find(self, name: str) -> tuple[Shape, Cursor]:
         _, parameter, fields = self._paths[name]
@@ -90,8 +81,7 @@ class Values:
         cursor = next(slots(frame, self.signature, self.rows, lambda p: p is parameter)).cursor
         for field in fields:
             if isinstance(shape, model.Pointer):
-                blobs, shape = cursor.follow().readable(), shape.target
-                cursor = blobs.where(blobs.lengths >= cursor.size_of(shape)).cursor
+                shape, cursor = follow(shape, cursor)
             shape, cursor = field.shape, cursor.shift(field.offset)
         return shape, cursor
 

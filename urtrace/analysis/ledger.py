@@ -18,6 +18,7 @@ _DEVICE, _CONTEXT, _ORDINAL = 1, 2, 3
 _MAX_GENERATIONS = 8
 _REGION = "buffer_create_info|pRegion"
 _PITCH = "pitch|pResultPitch"
+_PITCHED_POINTER = "pitchedDevPtr"
 
 
 class Ledger(NamedTuple):
@@ -89,7 +90,6 @@ class Bookkeeper:
 
 
 def _measure(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) -> None:
-    """The sizes that no one parameter gives: of a part of a buffer, and of padded rows."""
     frame = objects.frame
     unsized = objects.types.of_kinds(*roles.MEMORY_HANDLES)[objects.handles.table["type"][made]]
     unsized &= ledger.bytes[made] == 0
@@ -97,8 +97,16 @@ def _measure(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) ->
     for number in np.unique(frame.signature[rows]).tolist():
         which = frame.signature[rows] == number
         read = Parameters(frame, frame.signatures[number], rows[which])
-        padded = read.number(_PITCH) * read.number("height")
-        ledger.bytes[made[which]] = np.minimum(read.number(_REGION, -1) + padded, 1 << 62)
+        ledger.bytes[made[which]] = derived_bytes(read)
+
+
+def derived_bytes(read: Parameters) -> Array:
+    """The sizes that no one parameter gives: of a part of a buffer, and of padded rows."""
+    sizes = read.number(_REGION, -1) + read.number(_PITCH) * read.number("height")
+    if read.find(_PITCHED_POINTER):
+        rows = read.number("extent", 1) * read.number("extent", 2)
+        sizes = read.number(_PITCHED_POINTER, 1) * rows
+    return np.minimum(sizes, 1 << 62).astype(np.int64)
 
 
 def _relate(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) -> None:

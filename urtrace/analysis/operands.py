@@ -70,9 +70,18 @@ def accesses(scan: Scan) -> Iterator[Access]:
             yield Access(read, width * height * depth, [operand for operand in found if operand])
 
 
-def blocks(read: Parameters) -> Array:
-    blocking: Array = (read.number("blocking.*") != 0) | roles.always_blocks(read.signature)
-    return blocking
+def blocks(read: Parameters, on_device: Array | bool | None = None) -> Array:
+    """HIP's synchronous copies do not wait if both ends are on a device."""
+    if not roles.synchronous(read.signature):
+        return np.array(read.number("blocking.*") != 0)
+    on_device = between_devices(read) if on_device is None else on_device
+    return np.broadcast_to(np.logical_not(on_device), len(read.rows))
+
+
+def between_devices(read: Parameters) -> Array:
+    """Whether each call says that it copies from device to device."""
+    named = roles.matches(r"hipMemcpy(DtoD|Peer)\w*", read.signature.name)
+    return read.is_one_of("kind", r"\w+DeviceToDevice\w*") | named
 
 
 def _shape(read: Parameters) -> list[Array]:

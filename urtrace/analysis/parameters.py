@@ -35,22 +35,15 @@ class Parameters:
 
     def number(self, pattern: str, member: int = 0) -> Array:
         """A value, or that member of a record or a list, in place or behind a pointer."""
-        numbers = np.zeros(len(self.rows), np.uint64)
-        if not (slot := self.slot(pattern)):
-            return numbers
-        shape, cursor, which = slot.parameter.shape, slot.cursor, slot.which
+        if not (found := self._locate(pattern)):
+            return np.zeros(len(self.rows), np.uint64)
+        shape, cursor = found
         if isinstance(shape, model.Pointer):
-            blobs, shape = cursor.follow().readable(), shape.target
-            skip = 0 if isinstance(shape, model.Record) else member * cursor.size_of(shape)
-            blobs = blobs.where(blobs.lengths >= skip + cursor.size_of(shape))
-            cursor, which = blobs.cursor.shift(skip), which[blobs.which]
+            shape, cursor = follow(shape, cursor, member)
         if isinstance(shape, model.Record):
             field, cursor = list(cursor.fields(shape))[member]
             shape = field.shape
-        if len(which) == len(numbers):
-            return cursor.integers(shape).astype(np.uint64, copy=False)
-        numbers[which] = cursor.integers(shape)
-        return numbers
+        return self._spread(cursor, cursor.integers(shape).astype(np.uint64, copy=False), 0)
 
     def is_one_of(self, pattern: str, names: str) -> Array:
         """Whether an enum has a value whose name matches `names`."""
@@ -75,6 +68,25 @@ class Parameters:
                     cursor.row.tolist(), kinds.to_pylist(), digests.to_pylist(), strict=True
                 )
         return found
+
+    def _locate(self, pattern: str) -> tuple[model.Shape, Cursor] | None:
+        slot = self.slot(pattern)
+        return (slot.parameter.shape, slot.cursor) if slot else None
+
+    def _spread(self, cursor: Cursor, values: Array, missing: int) -> Array:
+        """From a value for each call that the cursor still has to one for every row."""
+        if len(cursor) == len(self.rows):
+            return values
+        spread = np.full(len(self.rows), missing, values.dtype)
+        spread[np.searchsorted(self.rows, cursor.row)] = values
+        return spread
+
+
+def follow(pointer: model.Pointer, cursor: Cursor, member: int = 0) -> tuple[model.Shape, Cursor]:
+    """A record, or that member of a list, for the calls that have one."""
+    blobs, size = cursor.follow().readable(), cursor.size_of(pointer.target)
+    skip = 0 if isinstance(pointer.target, model.Record) else member * size
+    return pointer.target, blobs.where(blobs.lengths >= skip + size).cursor.shift(skip)
 
 
 def members(cursor: Cursor, record: model.Record) -> dict[str, tuple[model.Shape, Cursor]]:

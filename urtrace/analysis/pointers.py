@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.lifetimes import handle_keys
+from urtrace.analysis.objects import FrameObjects
 from urtrace.analysis.roles import matches
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.timeline import Timeline
@@ -28,25 +29,39 @@ SCHEMA = pa.schema(
 )
 
 
-def resolve(scan: Scan, process: Array, types: Array, addresses: Array, times: Array) -> Array:
+def resolve(
+    objects: FrameObjects,
+    sizes: Array,
+    process: Array,
+    types: Array,
+    addresses: Array,
+    times: Array,
+) -> Array:
     """The latest object of that type that held each address by then, freed or not, or NONE."""
-    table, timeline = scan.table, scan.objects.handles.timeline
+    table, timeline = objects.handles.table, objects.handles.timeline
     found = timeline.latest(handle_keys(process, types, addresses), times)
     found[lookup(table["birth"], found, ALWAYS) == ALWAYS] = NONE
     not_live = lookup(table["death"], found, ALWAYS) < times
-    unsure = np.flatnonzero(not_live & scan.types.of_kinds(ALLOCATION)[types])
+    unsure = np.flatnonzero(not_live & objects.types.of_kinds(ALLOCATION)[types])
     if len(unsure):
         asked = process[unsure], types[unsure], addresses[unsure], times[unsure]
-        found[unsure] = np.maximum(found[unsure], _around(scan, *asked))
+        found[unsure] = np.maximum(found[unsure], _around(objects, sizes, *asked))
     return found
 
 
-def _around(scan: Scan, process: Array, types: Array, addresses: Array, times: Array) -> Array:
+def _around(
+    objects: FrameObjects,
+    every_size: Array,
+    process: Array,
+    types: Array,
+    addresses: Array,
+    times: Array,
+) -> Array:
     """Allocations of 2**n to 2**(n+1) bytes touch at most three cells of 2**n bytes. At any time,
     at most one of them begins in a cell and one reaches into it, so two look-ups settle a size."""
-    table, found = scan.table, np.full(len(addresses), NONE)
-    known = np.flatnonzero(scan.of_kinds(ALLOCATION) & (scan.ledger.bytes > 0))
-    starts, sizes = table["address"][known], scan.ledger.bytes[known].astype(np.uint64)
+    table, found = objects.handles.table, np.full(len(addresses), NONE)
+    known = np.flatnonzero(objects.types.of_kinds(ALLOCATION)[table["type"]] & (every_size > 0))
+    starts, sizes = table["address"][known], every_size[known].astype(np.uint64)
     for bits, which in split_by(np.frexp(sizes)[1] - 1):
         handles, start, end = known[which], starts[which], starts[which] + sizes[which]
         asking = np.flatnonzero((addresses >= start.min()) & (addresses < end.max()))
@@ -66,7 +81,7 @@ def _around(scan: Scan, process: Array, types: Array, addresses: Array, times: A
             found[asking] = np.maximum(found[asking], np.where(inside, handles[at], NONE))
     # One whose own address has been reused may be gone from the next batch, so it never counts.
     hits = np.flatnonzero(found >= 0)
-    latest = scan.objects.handles.timeline.latest(table["key"][found[hits]], times[hits])
+    latest = objects.handles.timeline.latest(table["key"][found[hits]], times[hits])
     found[hits[latest != found[hits]]] = NONE
     return found
 
@@ -74,7 +89,8 @@ def _around(scan: Scan, process: Array, types: Array, addresses: Array, times: A
 def in_calls(scan: Scan, signature: Signature, name: str, addresses: Array, rows: Array) -> Array:
     """`resolve` for the handles of one type, or the pointers, that some calls were given."""
     types = np.full(len(rows), scan.types.number(signature, name))
-    return resolve(scan, scan.frame.process[rows], types, addresses, scan.frame.start[rows])
+    process, times = scan.frame.process[rows], scan.frame.start[rows]
+    return resolve(scan.objects, scan.ledger.bytes, process, types, addresses, times)
 
 
 def pointer_table(scans: Iterable[Scan]) -> pa.Table:

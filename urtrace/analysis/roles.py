@@ -24,7 +24,7 @@ def enqueues(*kinds: str) -> Role:
 
 
 waits = named(r"clFinish|clWaitForEvents|urQueueFinish|urEventWait|hip\w+Synchronize(_spt)?")
-always_blocks = named(r"hip(Drv)?Memcpy(?!\w*Async)\w*")
+synchronous = named(r"hip(Drv)?Memcpy(?!\w*Async)\w*")
 builds = named(r"cl(Build|Compile|Link)Program|urProgram(Build|Compile|Link)(Exp)?")
 specialises = named(r"\w+SetSpecializationConstants?|clSetProgramSpecializationConstant")
 sets_argument = named(r"clSetKernelArg\w*|urKernelSetArg\w+")

@@ -70,6 +70,7 @@ class Scan:
             self.objects, self.align, direct, self.site
         )
         self.explained = np.zeros(len(self.frame), bool)  # failures that a rule has reported
+        self.uses: list[tuple[Array, Array]] = []  # handles and times that rules found by pointer
 
     def align(self, column: Array, blank: int) -> Array:
         """From a value for each handle of the batch before to one for each handle here."""

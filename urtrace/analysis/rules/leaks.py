@@ -9,6 +9,7 @@ from urtrace.analysis import roles
 from urtrace.analysis.amounts import counted, size
 from urtrace.analysis.finding import ERROR, WARNING, Finding, Tally
 from urtrace.analysis.memory import holds_memory
+from urtrace.analysis.rules.abandoned import Abandoned
 from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import ALWAYS, NEVER, find, lookup
 from urtrace.read.process import Process
@@ -23,6 +24,7 @@ _ADVICE = {
 class Leaks:
     def __init__(self) -> None:
         self._leaked, self._held = Tally(), Tally()
+        self._abandoned = Abandoned()
         self._resets: dict[int, int] = {}
 
     def add(self, scan: Scan) -> None:
@@ -31,6 +33,8 @@ class Leaks:
         self._resets.update(
             zip(frame.process[rows].tolist(), frame.end[rows].tolist(), strict=True)
         )
+        is_python = np.array([_is_python(p) for p in scan.batch.processes], bool)
+        self._abandoned.add(scan, wanted=bool(is_python.any()))
         if not scan.batch.last:
             return
         processes, process = scan.batch.processes, table["process"]
@@ -47,7 +51,8 @@ class Leaks:
         # contexts and caches to the end. What outlives its context is lost in any language.
         context = find(scan.ids, scan.ledger.context)
         orphaned = (scan.ledger.context >= 0) & (lookup(table["death"], context, 0) != NEVER)
-        excused = np.array([_is_python(p) for p in processes], bool)[process] & ~orphaned
+        excused = is_python[process] & ~orphaned
+        excused &= ~self._abandoned.growing(scan, left & excused)
         sizes = scan.ledger.bytes * holds_memory(scan)
         for tally, chosen in (self._leaked, left & ~excused), (self._held, left & excused):
             handles = np.flatnonzero(chosen)

@@ -19,13 +19,15 @@ class StaleArguments:
     def add(self, scan: Scan) -> None:
         bindings, frame, death = self._bindings, scan.frame, scan.table["death"]
         bindings.advance(scan)
+        given = np.flatnonzero(bindings.settings.handle >= 0)
+        set_to = find(scan.ids, bindings.settings.handle[given])
+        scan.uses.append((set_to, bindings.settings.time[given]))
         launches = np.flatnonzero(scan.having(roles.launches) & scan.own)
         launches = launches[scan.sure[frame.process[launches]]]
         if not len(launches):
             return
         # Seldom is anything launched between an object's release and the next setting.
-        given = np.flatnonzero(bindings.settings.handle >= 0)
-        released = lookup(death, find(scan.ids, bindings.settings.handle[given]), ALWAYS)
+        released = lookup(death, set_to, ALWAYS)
         after = np.searchsorted(frame.start[launches], released)
         if not (np.append(frame.start[launches], NEVER)[after] < bindings.until[given]).any():
             return

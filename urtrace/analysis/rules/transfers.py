@@ -6,11 +6,11 @@ import numpy as np
 
 from urtrace.analysis import roles
 from urtrace.analysis.finding import ERROR, Finding, Tally
-from urtrace.analysis.operands import Access, Operand, accesses
+from urtrace.analysis.operands import Access, Operand, accesses, between_devices
 from urtrace.analysis.rules.released import after_release, use_after_release
 from urtrace.analysis.rules.slow_copies import SlowCopies
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import Array, lookup
+from urtrace.read.arrays import lookup
 
 
 class Transfers:
@@ -22,6 +22,7 @@ class Transfers:
         self._slow.add(scan, found)
         for access in found:
             for operand in access.operands:
+                scan.uses.append((operand.handle, scan.frame.start[access.read.rows]))
                 self._check_bounds(scan, access, operand)
                 self._check_freed(scan, access, operand)
 
@@ -57,14 +58,11 @@ class Transfers:
             return
         freed = (operand.handle >= 0) & scan.sure[scan.frame.process[rows]] & ~operand.live
         if all(other.is_pointer for other in operands):
-            freed &= ~np.any([other.live for other in operands], axis=0) | _between_devices(access)
+            freed &= ~np.any([other.live for other in operands], axis=0) | between_devices(
+                access.read
+            )
             rows, handles = rows[freed], operand.handle[freed]
             scan.explained[rows] = True
             self._dangling.add(
                 scan, rows, handles, note=lambda at: after_release(scan, handles[at])
             )
-
-
-def _between_devices(access: Access) -> Array:
-    named = roles.matches(r"hipMemcpy(DtoD|Peer)\w*", access.read.signature.name)
-    return access.read.is_one_of("kind", r"\w+DeviceToDevice\w*") | named
