@@ -64,6 +64,7 @@ def figure(theme: Theme, data: list[Json], height: int, **layout: Any) -> go.Fig
         "gridcolor": theme.grid,
         "zeroline": False,
         "automargin": True,
+        "ticklabelstandoff": 3,
         "tickfont": {"color": theme.faint, "size": 11},
     }
     for name in ("xaxis", "yaxis"):

@@ -181,4 +181,4 @@ def _totals(spans: Spans, window: tuple[int, int], heads: str) -> tuple[int, int
         )
         for name, time in times.most_common(SHOWN // 2)
     )
-    return counts.total(), failed, table(f"{heads}, Time>, Of the interval>", rows)
+    return counts.total(), failed, table(f"{heads}, Time>, Share>", rows)
