@@ -43,6 +43,13 @@ class Keys:
         ]
         return labels[first]
 
+    def rename(self, column: str, names: dict[str, str]) -> None:
+        at = self._columns.index(column)
+        self.labels = {
+            (*key[:at], names.get(key[at], key[at]), *key[at + 1 :]): label
+            for key, label in self.labels.items()
+        }
+
 
 class CommandGroups:
     def __init__(self, *columns: str) -> None:
@@ -66,6 +73,9 @@ class CommandGroups:
         self._sums = np.pad(self._sums, [(0, 0), (0, len(self._keys.labels) - self._sums.shape[1])])
         self._sums[:, labels] += other._sums
         self._times.merge(other._times, labels)
+
+    def rename(self, column: str, names: dict[str, str]) -> None:
+        self._keys.rename(column, names)
 
     def __iter__(self) -> Iterator[tuple[tuple[Any, ...], int, int, int, Spread]]:
         """Each key, its commands, their bytes, the bytes of the timed ones, and their times."""

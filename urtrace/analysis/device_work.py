@@ -21,3 +21,7 @@ class DeviceWork:
         self.kernels.merge(other.kernels)
         self.transfers.merge(other.transfers)
         self.utilisation.merge(other.utilisation, first_process)
+
+    def rename_devices(self, names: dict[str, str]) -> None:
+        self.transfers.rename_devices(names)
+        self.utilisation.rename_devices(names)

@@ -1,6 +1,7 @@
 """What a user asks first about a trace, in one pass and bounded memory."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +49,7 @@ class _Sums:
         self.processes = len(part.processes)
         self.errors: list[Failure] = []
         self.running = self.first_failed = np.empty((len(Located._fields), 0), np.int64)
+        self.devices_seen: list[int] = []  # when, for device#1 and on
         commands, errors = Commands(), Errors()
         for batch in read_ahead(batches(part, kinds=_NAMED_KINDS)):
             self.functions.add(batch.calls)
@@ -56,6 +58,7 @@ class _Sums:
             self.work.add(commands.add(batch))
             errors.add(batch.calls)
             self._note_calls(batch, errors.rows())
+            self.devices_seen += _new_devices(batch, len(self.devices_seen))
         self.losses = Counter(batch.losses)
         self.damaged = set(part.process_numbers) if _SHIFT_IDS & set(self.losses) else set()
 
@@ -75,6 +78,9 @@ class _Sums:
         self.functions.merge(other.functions)
         self.injections.merge(other.injections)
         self.ranks.merge(other.ranks)
+        count = len(self.devices_seen)
+        other.work.rename_devices(_renaming(range(count, count + len(other.devices_seen))))
+        self.devices_seen += other.devices_seen
         self.work.merge(other.work, self.processes)
         shift = np.array([[self.processes * (name == "process")] for name in Located._fields])
         self.running = np.hstack([self.running, other.running + shift])
@@ -91,6 +97,7 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
     sums = next(results)
     for other in results:
         sums.merge(other)
+    sums.work.rename_devices(_renaming(np.argsort(sums.devices_seen, kind="stable").argsort()))
     calls = Located(*np.hstack([sums.first_failed, sums.running]))
     part_of = np.repeat(np.arange(len(parts)), [len(part.processes) for part in parts])
     needed = len(parts) > 1 and len(calls.id)
@@ -111,6 +118,24 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
 def _located(batch: Batch, rows: Array) -> Array:
     frame = batch.frame
     return np.stack([column[rows] for column in (frame.id, frame.process, frame.tid, frame.start)])
+
+
+def _new_devices(batch: Batch, known: int) -> list[int]:
+    """When each was first mentioned, which is the order of their numbers in the whole trace."""
+    objects = batch.objects
+    table = objects.handles.table
+    new = np.flatnonzero(
+        objects.types.of_kinds("device")[table["type"]] & (table["number"] > known)
+    )
+    if not len(new):
+        return []
+    rows = np.full(len(table) + 1, len(batch.frame))
+    np.minimum.at(rows, objects.found, objects.rows)
+    return list(batch.frame.start[rows[new]].tolist())
+
+
+def _renaming(places: Iterable[int]) -> dict[str, str]:
+    return {f"device#{old + 1}": f"device#{new + 1}" for old, new in enumerate(places)}
 
 
 def _joined(errors: list[Failure], first_ids: list[int]) -> list[Failure]:

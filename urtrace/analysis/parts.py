@@ -70,6 +70,6 @@ def _client(scheduler: "Client | str") -> "contextlib.AbstractContextManager[Cli
     except ImportError:
         raise UrtraceError("a scheduler needs Dask: pip install 'urtrace[dask]'") from None
     try:
-        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        return Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UrtraceError(f"cannot reach a Dask scheduler at {scheduler!r}: {error}") from None

@@ -75,7 +75,7 @@ class Ranks:
             calls, time, first, last = self._sums[:, own].tolist()
             sums = sum(calls), sum(time), sum(busy[number] for number in own)
             span = (max(last) - min(first), max(last)) if any(calls) else (0, None)
-            loads.append(RankLoad(rank, self._processes[own[0]].host, *sums, *span, None))
+            loads.append(RankLoad._make((rank, self._processes[own[0]].host, *sums, *span, None)))
         return _with_stragglers(loads)
 
 

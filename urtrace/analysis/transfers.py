@@ -33,6 +33,9 @@ class Transfers:
     def merge(self, other: "Transfers") -> None:
         self._groups.merge(other._groups)
 
+    def rename_devices(self, names: dict[str, str]) -> None:
+        self._groups.rename("device", names)
+
     def rows(self) -> list[Transfer]:
         """By total time, the most first."""
         rows = []

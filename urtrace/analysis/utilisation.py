@@ -67,6 +67,9 @@ class Utilisation:
             own = self._keys.labels[first_process + process, name] = len(self._keys.labels)
             self._devices[own] = other._devices[label]
 
+    def rename_devices(self, names: dict[str, str]) -> None:
+        self._keys.rename("device", names)
+
     def rows(self) -> list[DeviceUse]:
         return [use for use, _ in self._uses()]
 

@@ -14,12 +14,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.sql import database, printing
+    from urtrace.export.sql.database import query
+    from urtrace.export.sql.printing import as_json, as_text
 
     text = sys.stdin.read() if options.sql == "-" else options.sql
-    with database.query(scope.source(options), text) as (result, losses):
+    with query(scope.source(options), text) as (result, losses):
         if result is not None:
-            for block in (printing.as_json if options.json else printing.as_text)(result):
+            for block in (as_json if options.json else as_text)(result):
                 sys.stdout.buffer.write(block)
     sys.stdout.flush()
     for cause, count in losses.items():

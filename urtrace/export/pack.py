@@ -21,6 +21,7 @@ _THREADS, _AT_ONCE = 8, 64
 
 def write_pack(source: Source, file: BinaryIO, advance: Callable[[int], object] = int) -> None:
     """What the trace held when it was opened. `advance` is told how many more calls are done."""
+    running: dict[str, bool | None]
     running = {_text(p.name): p.running for p in source.processes if p.running is not False}
     missing = {_text(name): count for name, count in source.missing.items() if count}
     index = pack.Index([], [], running, missing, len(source.bad_files))

@@ -17,6 +17,7 @@ from urtrace.read.signatures import UNKNOWN
 from urtrace.read.source import Source
 
 POLL_SECONDS = 0.05
+_CROWD, _CALLS_A_PIECE, _SAMPLED = 1 << 15, 128, 32
 Key = tuple[str, int, int]
 
 
@@ -78,13 +79,16 @@ class Stream:
         queue = deque(sorted(self._waiting.values(), key=lambda c: (start_of(c), c.key)))
         opened: list[Piece] = []
         returned = self._take_returned()
+        crowded = False
         while True:
             # Taking at least as many new calls as are carried keeps the work linear.
             wanted = max(self.size, sum(len(piece.positions) for piece in opened))
-            while queue and wanted > 0 and start_of(queue[0]) < limit:
+            while queue and not crowded and wanted > 0 and start_of(queue[0]) < limit:
                 opened.append(self.open(queue.popleft()))
                 wanted -= max(len(opened[-1].positions), len(opened[-1].body.heap) // 128)
             horizon = min(start_of(queue[0]), limit) if queue else limit
+            nearer = self._nearer(opened, horizon)
+            crowded, horizon = nearer < horizon, nearer
             pieces, opened = self._cut(opened, horizon)
             frame = self._number(returned, pieces)
             frame.horizon = horizon
@@ -113,15 +117,37 @@ class Stream:
             positions = positions[positions >= done]
         return Piece(chunk, body, positions, signature[positions])
 
+    def _nearer(self, opened: list[Piece], horizon: int) -> int:
+        """With many lanes, the calls before the next chunk can be too many for one frame."""
+        most = max(2 * self.size, _CALLS_A_PIECE * len(opened), _CROWD)
+        if sum(len(piece.positions) for piece in opened) <= 2 * most:
+            return horizon
+        sample = [
+            body.records[positions[::_SAMPLED], chunks.START].astype(np.int64)
+            + self.source.start_of(chunk)
+            for chunk, body, positions, _ in opened
+        ]
+        nearer = int(np.partition(np.concatenate(sample), most // _SAMPLED)[most // _SAMPLED]) + 1
+        if nearer >= horizon:
+            return horizon
+        # Forged records need not be in order, and must not make frames tiny.
+        count = sum(self._count_before(piece, nearer) for piece in opened)
+        return nearer if count >= most // 4 else horizon
+
+    def _count_before(self, piece: Piece, horizon: int) -> int:
+        chunk, body, positions, _ = piece
+        span = horizon - self.source.start_of(chunk)
+        if span > chunk.span:
+            return len(positions)
+        cut = np.searchsorted(body.records[:, chunks.START][positions], np.uint32(max(0, span)))
+        return int(cut)
+
     def _cut(self, opened: list[Piece], horizon: int) -> tuple[list[Piece], list[Piece]]:
         """The calls that start before the horizon, and the rest."""
         before, after = [], []
         for piece in opened:
-            chunk, body, positions, _ = piece
-            span = horizon - self.source.start_of(chunk)
-            count = len(positions)
-            if span <= chunk.span:
-                count = int(np.searchsorted(body.records[positions, chunks.START], max(0, span)))
+            chunk, _, positions, _ = piece
+            count = self._count_before(piece, horizon)
             if count:
                 before.append(piece.part(slice(count)))
             if count < len(positions):

@@ -1,0 +1,90 @@
+"""How time and memory grow with a trace's calls and ranks, and how small a pack is."""
+
+import contextlib
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.measuring import HERE, heading, report, workload
+from tests.scale.jobs import generate
+from tests.support import URTRACE, run, runtimes
+from urtrace.read.source import Source
+
+MOST_MEGABYTES = 2000
+RANKS = 1024
+_GROUPING = "SELECT function, count(*), sum(duration_ns) FROM calls GROUP BY ALL"
+# A child starts with its parent's peak memory, so a small process stands in between.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+"""
+
+
+def growth(_, count, rounds):
+    heading(f"From {count:,} to {10 * count:,} mixed calls: CPU time, and peak memory")
+    costs = []
+    for calls in count, 10 * count:
+        with _mixed(calls) as trace:
+            commands = {
+                "summary": ["summary", trace],
+                "check": ["check", trace],
+                "diff": ["diff", trace, trace],
+                "export --to parquet": ["export", trace, "--to", "parquet", "-o", "-"],
+                "export --to perfetto": ["export", trace, "--to", "perfetto", "-o", "-"],
+                "query": ["query", trace, _GROUPING],
+                "pack": ["pack", trace, "-o", "-"],
+            }
+            costs.append({name: _cost(*words) for name, words in commands.items()})
+    for name in commands:
+        (time, memory), (later, more) = costs[0][name], costs[1][name]
+        report(name, f"{time:.1f} s, then {later:.1f} s", later / time, "x", at_most=12)
+        report("", f"{memory:.0f} MB, then", more, " MB", at_most=MOST_MEGABYTES)
+
+
+def ranks(_, count, rounds):
+    with _mixed(10 * count // RANKS) as template:
+        heading(f"Ranks of {_calls(template):,} calls each: CPU time, and peak memory")
+        for number in RANKS // 8, RANKS:
+            job = generate(template, template.with_name(str(number)), number)
+            commands = {
+                "summary": ["summary", job],
+                "summary --rank": ["summary", job, "--rank", 5],
+                "check": ["check", job],
+                "query": ["query", job, _GROUPING],
+            }
+            for name, words in commands.items():
+                time, memory = _cost(*words)
+                figures = f"{number:,} ranks, {time:.1f} s"
+                report(name, figures, memory, " MB", at_most=MOST_MEGABYTES)
+
+
+def pack(_, count, rounds):
+    heading("A pack of a dpnp trace, in bytes a call")
+    with tempfile.TemporaryDirectory() as folder:
+        trace, packed = Path(folder, "trace"), Path(folder, "trace.urt")
+        run([sys.executable, HERE / "workloads" / "heat.py", 1000], trace, env=runtimes.dpnp().env)
+        run([URTRACE, "pack", trace])
+        calls, before = _calls(trace), sum(path.stat().st_size for path in trace.rglob("*"))
+        figures = f"{calls:,} calls, {before / calls:.1f} in the directory"
+        report("urtrace pack", figures, packed.stat().st_size / calls, " B", at_most=8)
+
+
+@contextlib.contextmanager
+def _mixed(calls):
+    pocl = runtimes.pocl()
+    with tempfile.TemporaryDirectory() as folder:
+        program, trace = workload("cl_mixed", "-pthread", *pocl.flags), Path(folder, "trace")
+        run([program, calls], trace, env=pocl.env | {"URTRACE_MOCK": 1}, timeout=None)
+        assert _calls(trace) >= calls * 0.99
+        yield trace
+
+
+def _calls(trace):
+    return sum(chunk.visible for chunk in Source(trace).chunks.values())
+
+
+def _cost(*words):
+    done = run([sys.executable, "-c", _MEASURE, URTRACE, *words], timeout=None)
+    return tuple(map(float, done.stdout.split()))
