@@ -3,8 +3,10 @@
 
 #include "attach/late.h"
 
-READS_FOREIGN static bool still_running(const struct lane *lane, u32 slot, const void *position) {
+READS_FOREIGN static bool still_running(struct lane *lane, u32 slot, const void *position) {
   const struct open_call *open = &lane->open[slot];
+  /* A frame may end on a lower page than any that a call has begun on. */
+  stack_reach(&lane->stack, open->position);
   bool same_stack =
       stack_holds(&lane->stack, position) == stack_holds(&lane->stack, open->position);
   if (same_stack && position >= open->position) return false;

@@ -52,6 +52,11 @@ static void jump_inside(void) {
   if (!setjmp(landing)) INSIDE(clFlush, jump);
   mark(1);
 }
+static void jump_from(size_t depth) {
+  volatile char above[depth];
+  *above = 0;
+  jump_inside();
+}
 static void leave_thread(void) { pthread_exit(NULL); }
 static void *leaving(void *unused) { return INSIDE(clFlush, leave_thread), NULL; }
 static void *cancelled(void *unused) {
@@ -103,6 +108,7 @@ int main(void) {
   CASE("nested") INSIDE(clFinish, mark_many);
   CASE("deep") recurse();
   CASE("longjmp") for (int i = 0; i < 300; i++) jump_inside();
+  CASE("longjmp_at_every_depth") for (int i = 0; i < 300; i++) jump_from(8192 + 16 * i);
   CASE("longjmp_nested") INSIDE(clFinish, jump_inside);
   CASE("thread_exit") in_thread(leaving, 0), in_thread(marking, 0);
   CASE("exit") INSIDE(clFlush, exit_here);

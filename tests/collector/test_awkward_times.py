@@ -36,6 +36,7 @@ def test_every_call_is_recorded_and_returns(tmp_path, case):
     [
         ("nested", 0, {"clFinish"}),
         ("longjmp", 300, {"none"}),
+        ("longjmp_at_every_depth", 300, {"none"}),
         ("longjmp_nested", 1, {"clFinish"}),
         ("thread_exit", 1, {"none"}),
         ("migrating_fiber", 0, {"none"}),
