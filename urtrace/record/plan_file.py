@@ -3,6 +3,7 @@
 import itertools
 import struct
 from collections.abc import Iterable
+from typing import cast
 
 from urtrace.record import plan_ops
 from urtrace.record.plan_device import device_plan
@@ -127,7 +128,7 @@ class _Writer:
             case Cases():
                 return self.cases(op.children, op.children)
             case tuple():
-                return self.ops(op.children, op.children)
+                return self.ops(op.children, cast(Ops, op.children))
             case _:
                 return self.placed.get(ChainCases) or self.cases(
                     ChainCases, plan_ops.chain_cases(self.spec)
@@ -138,7 +139,7 @@ class _Writer:
             # Room is taken first, since the ops may lead back here.
             start = self.placed[key] = self.reserve(OP.size * (len(ops) + 1))
             for i, op in enumerate(ops):
-                first, second = (*op.operands, *[Operand(0, 0, False)] * (2 - len(op.operands)))
+                first, second = op.operands + (Operand(0, 0, False),) * (2 - len(op.operands))
                 mask = (1 << 8 * first.size) - 1
                 packed = OP.pack(*op[:8], self.children(op), *first, *second, mask)
                 self.bytes[start + OP.size * i : start + OP.size * (i + 1)] = packed
