@@ -1,9 +1,12 @@
 import json
 import resource
+import signal
+import subprocess
 
 import pytest
 
-from tests.support import urtrace
+from tests.export.receivers import wait_until
+from tests.support import URTRACE, urtrace
 from urtrace.cli.export_files import FORMATS
 
 WRITERS = [*(["export", "--to", form] for form in FORMATS), ["report"], ["notebook"]]
@@ -43,6 +46,16 @@ def test_a_failed_export_leaves_nothing(busy, tmp_path, form):
 
     arguments = "export", busy, "--to", form, "-o", tmp_path / "out"
     assert "too large" in refusal(*arguments, preexec_fn=limit)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_terminated_export_leaves_nothing(record, tmp_path):
+    trace = record(1, BUSY_SPIN=1_000_000)
+    command = [URTRACE, "export", trace, "--to", "chrome", "-o", tmp_path / "out"]
+    with subprocess.Popen(command) as process:
+        wait_until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))
+        process.terminate()
+    assert process.returncode == 128 + signal.SIGTERM
     assert not list(tmp_path.iterdir())
 
 

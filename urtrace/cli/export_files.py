@@ -40,9 +40,11 @@ def run(options: argparse.Namespace) -> int:
     from urtrace.analysis.amounts import counted
     from urtrace.export.files.export import export
     from urtrace.export.files.selection import Selected, Selection
+    from urtrace.export.new_files import clean_up_if_terminated
     from urtrace.export.progress import progress_bar
     from urtrace.read.source import Source
 
+    clean_up_if_terminated()
     source = Source(options.trace)
     with progress_bar("Writing", sum(chunk.visible for chunk in source.chunks.values())) as advance:
         selection = Selection(options.start, options.end, options.filter)

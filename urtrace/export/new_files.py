@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,11 @@ from typing import BinaryIO
 from urtrace.errors import UrtraceError
 
 STDOUT = "-"
+
+
+def clean_up_if_terminated() -> None:
+    """For a command: SIGTERM unwinds as Ctrl-C does, so that it leaves no draft behind."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
 
 @contextlib.contextmanager
