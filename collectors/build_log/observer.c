@@ -5,12 +5,15 @@
 #include "hooks/library.h"
 #include "opencl/queries.h"
 
-#define BUILDS "clBuildProgram\0clCompileProgram\0clLinkProgram\0"
+/* A build that was given a callback returns early, and its failure shows when kernels are made. */
+#define BUILDS \
+  "clBuildProgram\0clCompileProgram\0clLinkProgram\0clCreateKernel\0clCreateKernelsInProgram\0"
 #define MOST_DEVICES 64
 #define MOST_BYTES (64 << 20)
 
 enum { PROGRAM_DEVICES = 0x1163, BUILD_STATUS = 0x1181, BUILD_LOG = 0x1183, BUILD_ERROR = -2 };
 enum { BUILD_FAILURE = -11, COMPILE_FAILURE = -15, LINK_FAILURE = -17, INVALID_OPTIONS = -43 };
+enum { NOT_EXECUTABLE = -45 };
 
 typedef int32_t program_info(void *program, u32 name, size_t size, void *value, size_t *size_out);
 typedef int32_t build_info(void *program, void *device, u32 name, size_t size, void *value,
@@ -72,10 +75,11 @@ __attribute__((noinline)) static void keep_log(const struct hook *hook, void *pr
 static void done(struct observed *observed) {
   int32_t status = observed->status;
   /* After any other failure, the program may not be one. */
-  if (!observed->call->recorded || (status != BUILD_FAILURE && status != COMPILE_FAILURE &&
-                                    status != LINK_FAILURE && status != INVALID_OPTIONS))
+  if (!observed->call->recorded ||
+      (status != BUILD_FAILURE && status != COMPILE_FAILURE && status != LINK_FAILURE &&
+       status != INVALID_OPTIONS && status != NOT_EXECUTABLE))
     return;
-  bool links = observed->hook->function->status == STATUS_POINTED_TO;
+  bool links = observed->hook->function->status == STATUS_POINTED_TO && status != NOT_EXECUTABLE;
   void *program = (void *)(links ? observed->frame->result[0] : word_argument(observed, 0));
   if (program) keep_log(observed->hook, program);
 }

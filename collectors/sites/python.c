@@ -45,7 +45,8 @@ static struct {
   int (*line_at)(const void *code, int offset);
 } python;
 
-enum origin { ORIGIN_USER = 1, ORIGIN_LIBRARY };
+/* Code run from a string is the user's unless a library calls it. */
+enum origin { ORIGIN_USER = 1, ORIGIN_LIBRARY, ORIGIN_STRING };
 static struct cache origins;
 
 static void *defined(const struct object *object, const char *name) {
@@ -102,7 +103,8 @@ static bool has_at(struct python_text text, size_t at, const char *part) {
 }
 
 COLD static enum origin origin_of(struct python_text file) {
-  FOR_EACH_STRING(typed_in, "<string>\0<stdin\0<python-input\0<ipython-input\0<doctest\0") {
+  if (has_at(file, 0, "<string>")) return ORIGIN_STRING;
+  FOR_EACH_STRING(typed_in, "<stdin\0<python-input\0<ipython-input\0<doctest\0") {
     if (has_at(file, 0, typed_in)) return ORIGIN_USER;
   }
   /* Frozen modules, and generated code such as pyopencl's kernel invokers. */
@@ -114,14 +116,14 @@ COLD static enum origin origin_of(struct python_text file) {
   return ORIGIN_USER;
 }
 
-INLINE bool is_users(struct python_text file) {
+INLINE enum origin cached_origin(struct python_text file) {
   u64 key = hash_bytes(file.bytes), origin = cache_get(&origins, key);
-  return (likely(origin) ? origin : cache_put(&origins, key, origin_of(file))) == ORIGIN_USER;
+  return (enum origin)(likely(origin) ? origin : cache_put(&origins, key, origin_of(file)));
 }
 
 READS_FOREIGN struct python_site python_site(void) {
   const struct layout *layout = python.layout;
-  struct python_site innermost = {0};
+  struct python_site innermost = {0}, in_string = {0};
   /* While it finalizes, the interpreter frees the states of threads that still run. */
   const u8 *holder = layout && !python.is_finalizing() ? python.thread_state() : NULL;
   if (holder && layout->c_frame) holder = load_pointer(holder + layout->c_frame);
@@ -132,10 +134,13 @@ READS_FOREIGN struct python_site python_site(void) {
     if (!code || load_pointer(code + OBJECT_TYPE) != python.code_type) continue;
     struct python_site site = {
         code, (int)(load_pointer(frame + FRAME_INSTRUCTION) - code - layout->instructions)};
-    if (is_users(python_file(site))) return site;
+    enum origin origin = cached_origin(python_file(site));
+    if (in_string.code && origin != ORIGIN_LIBRARY) return in_string;
+    if (origin == ORIGIN_USER) return site;
+    in_string = origin == ORIGIN_STRING ? site : (struct python_site){0};
     if (!innermost.code) innermost = site;
   }
-  return innermost;
+  return in_string.code ? in_string : innermost;
 }
 
 u64 python_key(struct python_site site) {

@@ -4,7 +4,7 @@ import pytest
 
 from tests.analyses.work import MIB, record
 from tests.findings import scenes
-from tests.support import run, urtrace
+from tests.support import run, runtimes, urtrace
 from urtrace.analysis.comparison import Change, compare, regressions
 
 STEADY = ("--fail-over", "10%", "--fail-on", "count,memory")
@@ -85,3 +85,12 @@ def test_a_run_with_no_calls_does_not_pass_the_gate(tmp_path, old):
 def test_bad_options_get_one_line(old, bad):
     done = urtrace("diff", old.path, old.path, bad, check=False)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+
+
+def test_runs_do_not_part_over_which_thread_ran_a_callback(tmp_path):
+    old, new = (
+        scenes.record(tmp_path / f.__name__, "opencl", "freed_by_callback", False, **f().env)
+        for f in (runtimes.pocl, runtimes.intel_opencl)
+    )
+    assert len(old.args("clSVMFree")) == len(new.args("clSVMFree")) == 1
+    assert old.diff(new).attrs["parting"] is None

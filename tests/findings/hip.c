@@ -51,6 +51,36 @@ int main(int count, char **arguments) {
       hipMemsetAsync(memory, 0, sizeof host, stream);
     hipStreamQuery(stream);
   }
+  SCENE("captured") {
+    hipGraph_t graph;
+    if (!faulty)
+      hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal);
+    for (int i = 0; i < 120; i++)
+      hipMemcpyAsync(memory, host, 64, hipMemcpyHostToDevice, stream);
+    if (!faulty)
+      hipStreamEndCapture(stream, &graph), hipGraphDestroy(graph);
+  }
+  SCENE("waits") {
+    hipModule_t module;
+    hipFunction_t kernel;
+    hipModuleLoadData(&module, host);
+    hipModuleGetFunction(&kernel, module, "step");
+    for (int i = 0; i < 12; i++) {
+      hipModuleLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+      hipMemcpy(faulty ? host : memory + 64, memory, 64,
+                faulty ? hipMemcpyDeviceToHost : hipMemcpyDeviceToDevice);
+    }
+    hipModuleUnload(module);
+  }
+  SCENE("pitched") {
+    hipPitchedPtr volume;
+    hipMallocPitch((void **)&other, &pitch, 100, 4);
+    hipMalloc3D(&volume, make_hipExtent(64, 4, 4));
+    hipMemcpy(other + pitch, (char *)volume.ptr + 64, 8, hipMemcpyDefault);
+    hipFree(other);
+    if (!faulty)
+      hipFree(volume.ptr);
+  }
   SCENE("devices") {
     hipSetDevice(1);
     hipMallocManaged((void **)&other, 300, hipMemAttachGlobal);

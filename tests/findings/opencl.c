@@ -52,6 +52,15 @@ static void die_soon(void) {
   setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 500000}}, NULL);
 }
 
+static void CL_CALLBACK note_built(cl_program program, void *done) {
+  __atomic_store_n((int *)done, 1, __ATOMIC_RELEASE);
+}
+
+static void CL_CALLBACK free_first(cl_command_queue queue, cl_uint count,
+                                   void **pointers, void *unused) {
+  clSVMFree(context, *pointers);
+}
+
 static void CL_CALLBACK ask(cl_event event, cl_int status, void *done) {
   clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
                  &status, NULL);
@@ -192,6 +201,25 @@ static void misuse(const char *scene, int faulty) {
     if (faulty)
       clReleaseProgram(built("kernel void b() { second_typo; }", "-w"));
   }
+  SCENE("late_build") {
+    const char *text = "kernel void b() { late_typo; }";
+    int done = 0;
+    cl_program program =
+        clCreateProgramWithSource(context, 1, &text, NULL, NULL);
+    clBuildProgram(program, 0, NULL, NULL, note_built, &done);
+    while (!__atomic_load_n(&done, __ATOMIC_ACQUIRE))
+      usleep(1000);
+    clCreateKernel(program, "b", NULL);
+    clReleaseProgram(program);
+  }
+  SCENE("freed_by_callback") {
+    void *memory = clSVMAlloc(context, 0, 64, 0);
+    clEnqueueSVMFree(queue, 1, &memory, faulty ? NULL : free_first, NULL, 0,
+                     NULL, NULL);
+    clFinish(queue);
+    if (faulty)
+      clSVMFree(context, memory);
+  }
   SCENE("user_event") {
     cl_event gate = clCreateUserEvent(context, NULL);
     if (faulty)
@@ -259,8 +287,9 @@ static void slow(const char *scene, int faulty) {
     TIMES(500) {
       clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status,
                      &status, NULL);
+      clFlush(queue);
       if (!faulty)
-        clFlush(queue);
+        clSetKernelArg(kernel, 1, sizeof i, &i);
     }
     clReleaseEvent(event);
   }

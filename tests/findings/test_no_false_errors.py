@@ -118,6 +118,7 @@ def test_a_retain_made_while_paused_is_not_missed(tmp_path):
         ("urProgramBuildExp", "UR_RESULT_ERROR_PROGRAM_BUILD_FAILURE", "error"),
         ("urEnqueueUSMPrefetch", "UR_RESULT_ERROR_UNSUPPORTED_FEATURE", "warning"),
         ("urEnqueueKernelLaunch", "UR_RESULT_ERROR_UNSUPPORTED_FEATURE", "error"),
+        ("clCreateSubDevices", "CL_INVALID_VALUE", "warning"),
         ("hipEventQuery", "hipErrorNotReady", None),
         ("hipStreamQuery", "hipErrorIllegalAddress", "error"),
         ("hipGetDeviceCount", "hipErrorNoDevice", None),

@@ -18,6 +18,7 @@ ERRORS = [
     ("opencl", "leaked_svm", "leak", "clSVMAlloc", "(512 B)"),
     ("opencl", "double_release", "double-release", "clReleaseMemObject", "buffer#2"),
     ("opencl", "over_release", "double-release", "clReleaseMemObject", "buffer#2"),
+    ("opencl", "freed_by_callback", "double-release", "clSVMFree", "allocation#1"),
     ("opencl", "use_after_release", "use-after-release", "clEnqueueWriteBuffer", "buffer#2"),
     ("opencl", "stale_argument", "use-after-release", "clEnqueueNDRangeKernel", "buffer#2"),
     ("opencl", "freed_pointer", "use-after-release", "clEnqueueSVMMemcpy", "allocation#1"),
@@ -35,13 +36,20 @@ ERRORS = [
     ("ur", "double_release", "double-release", "urUSMFree", "made by urUSMDeviceAlloc"),
     ("ur", "failure", "failed-call", "urEnqueueMemBufferFill", "UR_RESULT_ERROR_"),
     ("hip", "leak", "leak", "hipMalloc", "(300 B)"),
+    ("hip", "pitched", "leak", "hipMalloc3D", "KiB)"),
     ("hip", "reset", "leak", "hipMalloc", "(300 B)"),
     ("hip", "double_release", "double-release", "hipFree", "allocation#1"),
     ("hip", "freed_pointer", "use-after-release", "hipMemset", "allocation#2"),
     ("hip", "overrun", "out-of-bounds", "hipMemsetD32", "writes bytes 4 to 1,048,580"),
     ("hip", "overrun_2d", "out-of-bounds", "hipMemcpy2D", "writes bytes 0 to"),
 ]
-WOULD_CRASH = {"double_release", "use_after_release", "stale_argument", "overrun_wraps"}
+WOULD_CRASH = {
+    "double_release",
+    "use_after_release",
+    "stale_argument",
+    "overrun_wraps",
+    "freed_by_callback",
+}
 
 # The API, the scene, the rule, the function, and how many cases.
 SLOW = [
@@ -55,6 +63,8 @@ SLOW = [
     ("opencl", "polling", "polling", "clGetEventInfo", 500),
     ("opencl", "idle", "device-idle", "clEnqueueNDRangeKernel", 2),
     ("hip", "blocking", "blocking-copies", "hipMemcpy", 12),
+    ("hip", "captured", "tiny-copies", "hipMemcpyAsync", 120),
+    ("hip", "waits", "wait-after-launch", "hipMemcpy", 12),
     ("hip", "polling", "polling", "hipStreamQuery", 100),
 ]
 
@@ -118,6 +128,17 @@ def test_a_failed_build_has_its_log_though_the_program_never_asked(tmp_path):
     assert "first_typo" in first.detail
     assert "second_typo" in second.detail
     assert not trace.calls["function"].str.startswith("clGetProgram").any()
+
+
+def test_a_build_that_fails_after_its_call_returned_has_its_log(tmp_path):
+    trace = record(tmp_path, "opencl", "late_build", **runtimes.intel_opencl().env)
+    [found] = errors(trace).itertuples()
+    assert found.function == "clCreateKernel"
+    assert "late_typo" in found.detail
+
+
+def test_a_pointer_into_padded_rows_is_on_the_device(tmp_path):
+    assert list(record(tmp_path, "hip", "pitched").commands["direction"]) == ["device_to_device"]
 
 
 def test_findings_name_their_lines(tmp_path):

@@ -39,6 +39,18 @@ def test_each_call_has_the_line_that_the_interpreter_gives(tmp_path, release):
     assert trace.losses.empty
 
 
+def test_code_that_a_library_generates_is_not_the_users(tmp_path):
+    (packages := tmp_path / "site-packages").mkdir()
+    (packages / "generating.py").write_text(
+        "import ctypes\n"
+        "function = ctypes.CDLL('libOpenCL.so.1').clGetPlatformIDs\n"
+        "def ask(): exec('function(0, None, None)')\n"
+    )
+    env = runtimes.pocl().env | {"PYTHONPATH": packages}
+    calls = record(tmp_path, "import generating\ngenerating.ask()\n", env)
+    assert set(calls["place"]) == {"mine.py:2"}
+
+
 def test_an_unknown_python_has_native_sites_and_says_so(tmp_path):
     run([runtimes.python("3.10"), CALLING], tmp_path / "t", env=runtimes.pocl().env | STACKS)
     trace = urtrace.open(tmp_path / "t")

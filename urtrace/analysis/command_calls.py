@@ -33,7 +33,8 @@ def _is_command(signature: Signature) -> bool:
 
 
 class CommandCalls:
-    def __init__(self) -> None:
+    def __init__(self, lists: bool) -> None:
+        self._lists = lists
         self._objects = CommandObjects()
         self._submits: Array = np.zeros(1, np.uint8)  # a bit for each call, and a last 0 for NONE
 
@@ -103,6 +104,9 @@ class CommandCalls:
         columns = [
             arrow(np.broadcast_to(n, len(rows)).astype(np.int64, copy=False)) for n in numbers
         ]
+        if not self._lists:
+            columns += [pa.nulls(len(rows), CALLS.field(name).type) for name in LISTS]
+            return pa.Table.from_arrays(columns, schema=CALLS)
         sizes = [_size_lists(sizes, len(rows)) for sizes in command_sizes.work_items(values)]
         return pa.Table.from_arrays([*columns, *sizes, self._waits_for(values)], schema=CALLS)
 

@@ -57,8 +57,9 @@ def command_table(batches: Iterable[Batch]) -> pa.Table:
 class Commands:
     """Give it every batch in order: all to `add`, or all to `feed` and then ask for the `table`."""
 
-    def __init__(self) -> None:
-        self._finder = CommandCalls()
+    def __init__(self, lists: bool = True) -> None:
+        """Without `lists`, work sizes and `waits_for` are null, which is faster."""
+        self._finder = CommandCalls(lists)
         self._calls: list[pa.Table] = []
         self._marks: list[Marks] = []
         self._batch: Batch | None = None

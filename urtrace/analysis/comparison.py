@@ -53,7 +53,7 @@ class Run:
         self.recent: deque[Batch] = deque(maxlen=2)  # so that a parting call need not be read again
         self._scans = scans(batches(source, size=batch_size, kinds=_NAMED_KINDS))
         self._functions, self._kernels, self._memory = TimeByFunction(), TimeByKernel(), Memory()
-        self._commands, self._sequences = Commands(), Sequences()
+        self._commands, self._sequences = Commands(lists=False), Sequences()
         self.losses: dict[str, int] = {}
 
     def advance(self, comparing: bool) -> dict[Thread, Array]:

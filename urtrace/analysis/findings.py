@@ -86,7 +86,7 @@ class Checker:
 
 
 def check(source: Source, batch_size: int = SIZE) -> Report:
-    commands, checker = Commands(), Checker()
+    commands, checker = Commands(lists=False), Checker()
     for scan in scans(read_ahead(batches(source, size=batch_size))):
         checker.add(scan, commands.add(scan.batch))
     return checker.report()

@@ -28,6 +28,7 @@ def fingerprints(scan: Scan) -> tuple[Array, Array]:
     kernel name and result."""
     frame = scan.frame
     compared = scan.own & ~polls(scan) & ~scan.having(_is_timing)
+    compared &= scan.batch.nest.parent < 0  # a runtime runs a callback when and where it likes
     hashes = np.zeros(len(frame), np.uint64)
     for read in scan.groups(bool, compared):
         signature, rows = read.signature, read.rows

@@ -120,6 +120,8 @@ class MentionFinder:
                     effect = _effects(frame, parameter, output, row)
                 else:
                     effect = np.full(len(row), MAY_USE, np.int8)
+                if parameter.effect == "destroys":
+                    effect[_given(frame, signature, row, "pfn_free_func")] = USES  # which frees
                 if output and parameter.direction == "inout":
                     effect[_unchanged(found[inputs[parameter.name]], row, address)] = USES
                 time = (frame.end if output else frame.start)[row]
@@ -148,6 +150,12 @@ def _unchanged(inputs: list[Mentions], rows: Array, addresses: Array) -> Array:
     """A call that gives back the handle that it was given has created nothing."""
     given = [np.empty(0, np.uint64), *(mix(mention.row, mention.address) for mention in inputs)]
     return np.isin(mix(rows, addresses), np.concatenate(given))
+
+
+def _given(frame: Frame, signature: Signature, rows: Array, name: str) -> Array:
+    for slot in slots(frame, signature, rows, lambda p: p.name == name):
+        return np.array(slot.cursor.integers(model.Address()) != 0)
+    return np.zeros(len(rows), bool)
 
 
 def _sizes(frame: Frame, signature: Signature, rows: Array, name: str) -> Array:

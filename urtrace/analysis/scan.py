@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from urtrace.analysis import roles
 from urtrace.analysis.batch import Batch
+from urtrace.analysis.command_marks import NO_WORK, Marks, call_keys, command_marks
 from urtrace.analysis.handles import HARMLESS_LOSSES
 from urtrace.analysis.ledger import Bookkeeper, Ledger
 from urtrace.analysis.parameters import Parameters
@@ -36,6 +37,7 @@ class _History:
         self.bookkeeper = Bookkeeper()
         self.sites = Sites()
         self.unknown: set[int] = set()  # processes that called a function with no spec
+        self.captures = False  # whether any queue has begun to
         self._places: list[str] = []
 
     def place(self, site: int) -> str:
@@ -58,6 +60,7 @@ class Scan:
         for _, rows in self.frame.groups(lambda signature: signature.raw):
             history.unknown.update(np.unique(self.frame.process[rows]).tolist())
         self.callback = self.having(lambda signature: signature.function.role == "callback")
+        history.captures |= bool(self.frame.groups(roles.begins_capture))
         nest = batch.nest
         direct = nest.caller < 0
         if not direct.all():
@@ -108,6 +111,21 @@ class Scan:
         """For each process, whether it was recorded up to a normal exit."""
         processes = self.batch.processes
         return np.array([bool(p.exited) and "excerpt" not in p.notes for p in processes], bool)
+
+    @cached_property
+    def captured(self) -> Array:
+        """A mask over the rows: enqueue calls that only added to a graph."""
+        frame = self.frame
+        if not self._history.captures:
+            return np.zeros(len(frame), bool)
+        marks = Marks.join(command_marks(frame))
+        keys = call_keys(frame.process, frame.own_lane, frame.index).view(np.int64)
+        return np.isin(keys, marks.key[marks.outcome == NO_WORK])
+
+    def launches(self) -> Array:
+        """The application's calls that gave a kernel to a device."""
+        rows = self.rows(roles.launches)
+        return np.array(rows[~self.captured[rows]])
 
     def having(self, role: roles.Role) -> Array:
         """A mask over the rows."""

@@ -11,10 +11,17 @@ from urtrace.analysis.rules.sources import Sources
 from urtrace.analysis.scan import Scan
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import Array, lookup
+from urtrace.read.signatures import Signature
 
 MARK = "urtrace_build_log"
 MAX_LOG = 1 << 20
 _has_log = roles.named(rf"\w+GetProgramBuildInfo|urProgramGetBuildInfo|{MARK}")
+_makes_kernels = roles.named(r"clCreateKernel\w*")
+
+
+def _may_have_log(signature: Signature) -> bool:
+    """A build that was given a callback returns early, and its failure shows only afterwards."""
+    return roles.builds(signature) or _makes_kernels(signature)
 
 
 class BuildLogs:
@@ -29,7 +36,7 @@ class BuildLogs:
     def add(self, scan: Scan, failed: Array) -> None:
         frame = scan.frame
         self._sources.add(scan)
-        builds = failed[scan.having(roles.builds)[failed]].tolist()
+        builds = failed[scan.having(_may_have_log)[failed]].tolist()
         if not builds and not self._by_lane:
             return
         events: list[tuple[int, str | None]] = [(row, None) for row in builds]

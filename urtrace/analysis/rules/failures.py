@@ -26,6 +26,7 @@ SEVERITIES = [
     (r"\w+", r"hipError(NotReady|PeerAccess(AlreadyEnabled|NotEnabled))", None),
     (r"\w+(Alloc|Pointer)\w*(Info|Attribute)\w*", r"\w+", None),  # is this pointer yours?
     (r"clCreateContextFromType", r"CL_(DEVICE_NOT_FOUND|INVALID_PLATFORM)", None),
+    (r"clCreateSubDevices\w*|urDevicePartition", r"\w+(INVALID_VALUE|PARTITION_FAILED)", WARNING),
     (r"hipInit", r"hipError(NoDevice|InvalidDevice)", None),
     (r"hip(Module|Library)Get(Function|Global|Kernel)", r"hipErrorNotFound", WARNING),
     (r"hip(Event|Stream)Query\w*", r"\w+", ERROR),
@@ -36,7 +37,7 @@ SEVERITIES = [
     (r"ur\w+", _UNSUPPORTED, WARNING),
 ]  # fmt: skip
 _ADVICE = {
-    r"\w*(BUILD|COMPILE|LINK)\w*FAILURE": "Correct the source or the options.",
+    r"\w*(BUILD|COMPILE|LINK)\w*FAILURE|\w+_EXECUTABLE": "Correct the source or the options.",
     r"\w*(OUT_OF_|OutOf|ALLOCATION_FAILURE)\w*": "Use less memory: `trace.peak_memory()` shows it.",
     r"\w*WORK_(GROUP|ITEM)_SIZE": "Use a local size that divides the global one and is in range.",
     r"\w*KERNEL_ARGS?": "Set every argument of the kernel before it is launched.",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from urtrace.analysis import roles
 from urtrace.analysis.amounts import duration
 from urtrace.analysis.finding import WARNING, Finding, Tally
 from urtrace.analysis.polls import polls
@@ -11,7 +12,7 @@ from urtrace.analysis.scan import Scan
 from urtrace.analysis.threads import Previous, RunningCount
 from urtrace.read.arrays import Array, find, lookup, mix
 
-IN_A_ROW = 20  # questions about one object, with no other kind of call between them
+IN_A_ROW = 20  # questions about one object, with nothing but flushes between them
 
 
 class Polling:
@@ -22,7 +23,9 @@ class Polling:
     def add(self, scan: Scan) -> None:
         frame, asks = scan.frame, polls(scan)
         rows = np.flatnonzero(asks & scan.unfiltered[frame.process])
-        run = self._others.before(scan, np.flatnonzero(scan.own & ~asks), rows)
+        run = self._others.before(
+            scan, np.flatnonzero(scan.own & ~asks & ~scan.having(roles.flushes)), rows
+        )
         if not len(rows):
             return
         events = scan.handle_of("event", rows)

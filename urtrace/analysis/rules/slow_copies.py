@@ -31,7 +31,9 @@ class SlowCopies:
                 for operand in operands:
                     ends[int(operand.is_written)] = _on_device(scan, operand)
                 source, target = ends
-                sizes[rows] = np.minimum(moved, 2.0**50) * ~frame.failed[rows]
+                sizes[rows] = np.minimum(moved, 2.0**50) * ~(
+                    frame.failed[rows] | scan.captured[rows]
+                )
                 objects[rows] = np.where(target >= 0, target, source)
                 slow = blocks(read) & (sizes[rows] >= LARGE_BYTES)
                 uploads[rows] = slow & (source < 0) & (target >= 0)

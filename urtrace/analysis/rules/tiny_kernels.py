@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from urtrace.analysis import roles
 from urtrace.analysis.amounts import duration
 from urtrace.analysis.finding import WARNING, Finding, Tally
 from urtrace.analysis.kernel_times import TimeByKernel
@@ -19,7 +18,7 @@ class TinyKernels:
         self._times, self._tally = times, Tally()
 
     def add(self, scan: Scan) -> None:
-        rows = scan.rows(roles.launches)
+        rows = scan.launches()
         kernels = scan.objects.kernels[rows]
         codes = lookup(scan.table["kernel_name"], kernels)
 

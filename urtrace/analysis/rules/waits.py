@@ -25,7 +25,7 @@ class FrequentWaits:
         for read in scan.groups(roles.touches_memory):
             waiting[read.rows] = blocks(read)
         rows = np.flatnonzero(waiting & frame.returned & scan.unfiltered[frame.process])
-        total = self._launches.before(scan, scan.rows(roles.launches), rows)
+        total = self._launches.before(scan, scan.launches(), rows)
         since = total - self._previous.of(scan, rows, total)
         chosen = (since > 0) & (since <= FEW_LAUNCHES)
         if not chosen.any():
