@@ -133,7 +133,8 @@ class Canvas:
             yield _shape(x, y, mode="lines+markers", marker=marker, line=line, name="arrow")
 
     def _pixels(self, times: Array) -> Array:
-        return (times - self.scene.start) * (self.scene.width / (self.scene.end - self.scene.start))
+        per_ns = self.scene.width / (self.scene.end - self.scene.start)
+        return np.asarray((times - self.scene.start) * per_ns)
 
     def _x(self, pixels: Array) -> Array:
         start, end, width = self.scene[:3]
