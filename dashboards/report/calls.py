@@ -44,7 +44,7 @@ class CallLines:
         return CallLine(
             number, call.start_ns - index.origin, call.duration_ns, f"{owner.pid}:{tid}", depth,
             call.kind.name, inputs, outputs, call.kind.result if ended else FATES[owner.running],
-            call.kind.failed or not ended, site["place"] if site else None,
+            call.kind.failed or not ended, str(site["place"]) if site else None,
         )  # fmt: skip
 
 
