@@ -6,7 +6,17 @@
 enum { OBJECT, NAME, SIZE, VALUE, SIZE_OUT };
 enum { CL_INVALID_VALUE = -30, CL_QUEUE_PROPERTIES_ARRAY = 0x1098, NO_SUCH_QUERY = 0x7ffffffe };
 
+/* The events of finished work that are still held would count as references. */
+void queries_before_owner(struct observed *observed) {
+  const struct dialect *dialect = dialect_of(observed->hook->layer);
+  u32 name = enum_argument(observed, NAME);
+  if (name == dialect->queue_references || name == dialect->context_references ||
+      name == dialect->memory_references)
+    harvest_all(observed->hook, queue_argument(observed));
+}
+
 void queries_before_queue(struct observed *observed) {
+  queries_before_owner(observed);
   struct timing *timing = timing_of(observed);
   const struct queue *queue = timing->queue = queue_argument(observed);
   timing->is_hidden = queue && queue->is_forced && queue->is_made_by_list &&

@@ -2,6 +2,7 @@
 #pragma once
 #include "device/events.h"
 
+void queries_before_owner(struct observed *observed);
 void queries_before_queue(struct observed *observed);
 void queries_after_queue(struct observed *observed);
 void queries_before_event(struct observed *observed);

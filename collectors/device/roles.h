@@ -11,6 +11,7 @@ struct dialect {
   u32 queue_flags, event_queue, event_type, event_status, event_references;
   u32 queued, start, end, no_profiling;
   u32 timestamp_command, queue_properties_type;
+  u32 queue_references, context_references, memory_references;
   u32 event_table; /* the first event function's slot in a handle's dispatch table */
 };
 
@@ -36,6 +37,7 @@ enum role_kind {
   ROLE_END_CAPTURE,
   ROLE_TAKE_ERROR,
   ROLE_PEEK_ERROR,
+  ROLE_OWNER_INFO, /* of something that an event can keep alive */
   ROLE_KINDS,
 };
 

@@ -76,6 +76,12 @@ static void before_close(struct observed *observed) {
   visit_all(observed, false, event_let_go);
 }
 
+/* clGetContextInfo, or clCreateContext, whose status is not its result. */
+static void before_native_context(struct observed *observed) {
+  profiling_note_native_context(observed);
+  if (observed->hook->function->status != STATUS_POINTED_TO) queries_before_owner(observed);
+}
+
 static void note_destructor(struct observed *observed) {
   (void)observed;
   has_destructors = true;
@@ -98,13 +104,14 @@ static const struct {
     [ROLE_QUEUE_INFO] = {queries_before_queue, queries_after_queue},
     [ROLE_EVENT_INFO] = {queries_before_event, queries_after_event},
     [ROLE_PROFILING_INFO] = {queries_before_profiling, queries_after_profiling},
+    [ROLE_OWNER_INFO] = {queries_before_owner, NULL},
     [ROLE_WAIT] = {NULL, after_wait},
     [ROLE_RELEASE_MEMORY] = {before_release, after_release},
     [ROLE_RELEASE_CONTEXT] = {before_release_context, after_release},
     [ROLE_SET_DESTRUCTOR] = {note_destructor, NULL},
     [ROLE_CLOSE] = {before_close, NULL},
     [ROLE_WRAP_CONTEXT] = {NULL, profiling_after_wrap_context},
-    [ROLE_NATIVE_CONTEXT] = {profiling_note_native_context, NULL},
+    [ROLE_NATIVE_CONTEXT] = {before_native_context, NULL},
     [ROLE_BEGIN_CAPTURE] = {NULL, after_capture},
     [ROLE_END_CAPTURE] = {NULL, after_capture},
     [ROLE_TAKE_ERROR] = {NULL, hip_after_error_query},

@@ -203,3 +203,11 @@ def test_a_loader_that_is_unloaded_with_work_pending(tmp_path):
     trace = urtrace.open(tmp_path / "t")
     assert list(trace.commands["end_ns"].isna()) == [False, True] * 3
     assert losses(trace) == {UNTIMED: 3}
+
+
+@pytest.mark.parametrize("runtime", [runtimes.pocl, runtimes.intel_opencl])
+def test_finished_work_does_not_show_in_reference_counts(tmp_path, runtime):
+    command = [compile_c(Path(__file__).with_name("references.c"), *runtime().flags)]
+    bare = run(command, env=runtime().env).stdout
+    assert run(command, tmp_path, way="preload", env=runtime().env).stdout == bare == "111"
+    assert_all_timed(urtrace.open(tmp_path), 150)

@@ -8,7 +8,7 @@ from urtrace.spec import model, work
 from urtrace.spec.model import Function, Parameter, Spec
 
 # As in collectors/device/roles.h.
-DIALECT = struct.Struct("<16I")
+DIALECT = struct.Struct("<19I")
 ROLE = struct.Struct("<8B")
 ABSENT = 0xFF
 PER_THREAD, BY_LIST, ADOPTS, MANY_QUEUES = 1, 2, 4, 8
@@ -37,6 +37,7 @@ class Role(IntEnum):
     END_CAPTURE = auto()
     TAKE_ERROR = auto()
     PEEK_ERROR = auto()
+    OWNER_INFO = auto()
 
 
 NAMES = {
@@ -59,6 +60,7 @@ NAMES = {
     Role.END_CAPTURE: r"urQueueEnd\w*Capture\w+",
     Role.TAKE_ERROR: "hip(Ext)?GetLastError",
     Role.PEEK_ERROR: "hipPeekAtLastError",
+    Role.OWNER_INFO: "clGetMemObjectInfo|ur(Mem|Context)GetInfo",
 }
 # The fields of struct dialect, for OpenCL and for Unified Runtime. Names that a spec lacks are 0.
 NUMBERS = (
@@ -76,6 +78,9 @@ NUMBERS = (
     ("CL_PROFILING_INFO_NOT_AVAILABLE", "UR_RESULT_ERROR_PROFILING_INFO_NOT_AVAILABLE"),
     ("", "UR_COMMAND_TIMESTAMP_RECORDING_EXP"),
     ("", "UR_STRUCTURE_TYPE_QUEUE_PROPERTIES"),
+    ("CL_QUEUE_REFERENCE_COUNT", "UR_QUEUE_INFO_REFERENCE_COUNT"),
+    ("CL_CONTEXT_REFERENCE_COUNT", "UR_CONTEXT_INFO_REFERENCE_COUNT"),
+    ("CL_MEM_REFERENCE_COUNT", "UR_MEM_INFO_REFERENCE_COUNT"),
 )
 TABLES_BEFORE_EVENTS = ("Adapter", "Platform", "Context")  # in ur_dditable_t
 
