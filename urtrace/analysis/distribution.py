@@ -11,6 +11,9 @@ from urtrace.read.arrays import NEVER, Array
 _DROPPED_BITS = 23 - 6
 _FIRST_BUCKET = (127 << 6) - 1
 _BUCKETS = 64 << 6
+# Buckets come in pages, made on first use: a program may have many thousand kernels.
+_PAGE = _PAGES = 64
+_EMPTY = np.zeros(0, np.int64)
 
 
 class Spread(NamedTuple):
@@ -25,14 +28,17 @@ class Spread(NamedTuple):
 class Distributions:
     def __init__(self) -> None:
         self._total = self._least = self._most = np.zeros(0, np.int64)
-        self._histogram = np.zeros(0, np.int64)
+        self._pages = np.zeros((0, _PAGES), np.int32)  # rows of `_counts`, whose first stays empty
+        self._counts = np.zeros((1, _PAGE), np.int64)
 
     def add(self, labels: Array, durations: Array) -> None:
         self._make_room(labels)
         np.add.at(self._total, labels, durations)
         np.minimum.at(self._least, labels, durations)
         np.maximum.at(self._most, labels, durations)
-        np.add.at(self._histogram, labels * _BUCKETS + _bucket(durations), 1)
+        buckets = _bucket(durations)
+        rows = self._rows(labels * _PAGES + buckets // _PAGE)
+        np.add.at(self._counts.reshape(-1), rows * _PAGE + buckets % _PAGE, 1)
 
     def merge(self, other: "Distributions", labels: Array) -> None:
         """`labels` has this one's label for each of the other's."""
@@ -40,16 +46,28 @@ class Distributions:
         self._total[labels] += other._total
         np.minimum.at(self._least, labels, other._least)
         np.maximum.at(self._most, labels, other._most)
-        self._histogram.reshape(-1, _BUCKETS)[labels] += other._histogram.reshape(-1, _BUCKETS)
+        label, page = np.nonzero(other._pages)
+        rows = self._rows(labels[label] * _PAGES + page)
+        self._counts[rows] += other._counts[other._pages[label, page]]
+
+    def _rows(self, pages: Array) -> Array:
+        table = self._pages.reshape(-1)
+        rows: Array = table.take(pages)
+        if rows.all():
+            return rows
+        new = np.unique(pages[rows == 0])
+        table[new] = len(self._counts) + np.arange(len(new))
+        self._counts = np.pad(self._counts, ((0, len(new)), (0, 0)))
+        return self._rows(pages)
 
     def _make_room(self, labels: Array) -> None:
         if (more := int(labels.max(initial=-1)) + 1 - len(self._total)) > 0:
             self._total, self._most = np.pad(self._total, (0, more)), np.pad(self._most, (0, more))
             self._least = np.pad(self._least, (0, more), constant_values=NEVER)
-            self._histogram = np.pad(self._histogram, (0, more * _BUCKETS))
+            self._pages = np.pad(self._pages, ((0, more), (0, 0)))
 
     def of(self, label: int) -> Spread:
-        below = self._histogram[label * _BUCKETS : (label + 1) * _BUCKETS].cumsum()
+        below = self._counts[self._pages[label]].cumsum() if label < len(self._pages) else _EMPTY
         if not below.any():
             return Spread(0, 0, None, None, None, None)
         buckets = np.searchsorted(below * 100, below[-1] * np.array([50, 90, 99]))
