@@ -201,6 +201,17 @@ static void make_root(void) {
   SYS(munmap, path, PATH_LIMIT);
 }
 
+bool trace_is_foreign(void) {
+  char start[32] = "";
+  int file = trace_open("urtrace.json", O_RDONLY | O_NONBLOCK);
+  if (file < 0) return false;
+  SYS(read, file, start, sizeof start - 1);
+  SYS(close, file);
+  int format = FORMAT;
+  sscanf(start, " { \"format\" : %d", &format);
+  return format != FORMAT;
+}
+
 int trace_prepare(void) {
   static const char *const folders[] = {"processes", "calls", "live", "contents"};
   static const struct process_header no_losses;

@@ -27,6 +27,8 @@ void directory_visit(const char *path,
 int trace_open(const char *name, int flags);
 bool trace_has(const char *name);
 void trace_remove(const char *name);
+/* Whether it is of another format, which these files must not be mixed into. */
+bool trace_is_foreign(void);
 /* Makes whatever is missing of the directory. */
 int trace_prepare(void);
 /* Makes a file appear whole or not at all. */

@@ -2,6 +2,7 @@
 #pragma once
 #include "base.h"
 
+#define FORMAT 1
 #define MANIFEST "{\"format\": 1}\n"
 #define PROCESS_MAGIC "urtproc1"
 #define CHUNK_MAGIC "urtchnk1"

@@ -25,6 +25,8 @@ void *process_allocate(size_t size) {
 }
 
 bool process_start(void) {
+  if (trace_is_foreign())
+    return complain("not recording, as this trace has another format", settings.output), false;
   /* With no launcher, the first process makes the trace, so that one with no calls has it too. */
   const char *first = getenv("URTRACE_FIRST_PID");
   if (first && atol(first) == SYS(getpid)) trace_prepare();

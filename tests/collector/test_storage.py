@@ -149,3 +149,11 @@ def test_files_that_are_not_the_traces_are_left_alone(tmp_path, limit):
     command = ["prlimit", f"--fsize={limit}", on_stand_in("awkward.c"), "nested"]
     run(command, tmp_path, way="preload", env={"URTRACE_LAST": "1M"})
     assert {path: path.read_bytes() for path in own} == own
+
+
+def test_a_trace_of_another_format_is_left_alone(tmp_path):
+    (tmp_path / "urtrace.json").write_text('{"format": 2}')
+    done = run([on_stand_in("awkward.c"), "nested"], tmp_path, way="preload")
+    assert done.stdout == "20000\n"
+    assert "another format" in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["urtrace.json"]
