@@ -23,15 +23,11 @@ from benchmarks.viewer import viewer
 
 PARTS = {
     part.__name__: part
-    for part in (calls, threads, filters, space, reading, analysing, startup, endurance)
+    for part in (
+        *(calls, threads, filters, space, startup, endurance, device, gpu, sites, faults),
+        *(reading, analysing, otlp, files, viewer, growth, ranks, pack),
+    )
 }
-PARTS |= {"device": device, "gpu": gpu}
-PARTS["sites"] = sites
-PARTS["otlp"] = otlp
-PARTS["viewer"] = viewer
-PARTS["faults"] = faults
-PARTS["files"] = files
-PARTS |= {"growth": growth, "ranks": ranks, "pack": pack}
 
 parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; by default all but gpu")
