@@ -110,6 +110,8 @@ static void check_function(const struct plan *plan, unsigned index, void *contex
     obstacle = "it returns a struct, which `after` can change";
   if (change->stage == CALLBACK_REPLACE && !obstacle && through_xpti)
     obstacle = skip_obstacle(xpti_layer, plan_function(plan, index));
+  if (change->is_named && unreported_obstacle(plan, index))
+    obstacle = unreported_obstacle(plan, index);
   if (obstacle) change->name = name, change->obstacle = obstacle;
 }
 
@@ -132,6 +134,18 @@ const char *callbacks_count(const char *pattern, int stage, int amount) {
   names_visit(pattern, count_function, &change, problem);
   observers_refresh();
   return NULL;
+}
+
+void callbacks_refuse_unreported(void) {
+  if (!is_used || !xpti_layer || !xpti_layer->is_known) return;
+  const struct plan *plan = xpti_layer->plan;
+  for (unsigned index = 0; index < plan->function_count; index++) {
+    const char *obstacle = unreported_obstacle(plan, index);
+    if (!obstacle || !stages_of(id_of(plan, index))) continue;
+    char problem[PROBLEM_LIMIT];
+    snprintf(problem, sizeof problem, "no callback runs for %s", function_name(plan, index));
+    return complain(problem, obstacle);
+  }
 }
 
 static int deliver(struct delivery *delivery, int stages) {

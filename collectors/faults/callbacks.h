@@ -18,6 +18,8 @@ struct interpreter {
 void callbacks_connect(const struct interpreter *interpreter);
 /* Adds 1 or -1 to the callbacks of some functions. Returns NULL, or why they cannot have one. */
 const char *callbacks_count(const char *pattern, int stage, int change);
+/* Says if one that was made before libsycl started is for a function that it does not report. */
+void callbacks_refuse_unreported(void);
 /* The compressed spec of a function that was delivered. */
 const void *callbacks_spec(u32 function, u32 *size);
 void callbacks_call_original(void *delivery);

@@ -16,6 +16,11 @@ void faults_start(void) {
   if (plugin && *plugin) callbacks_expect_plugin(plugin);
 }
 
+void faults_meet_libsycl(void) {
+  inject_refuse_unreported();
+  callbacks_refuse_unreported();
+}
+
 const void *faults_controls(void) {
   static const void *const controls[] = {callbacks_connect,   callbacks_count,
                                          callbacks_spec,      callbacks_call_original,

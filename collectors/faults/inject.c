@@ -8,6 +8,7 @@
 #include "faults/memory_cap.h"
 #include "faults/rules.h"
 #include "faults/skip.h"
+#include "hooks/xpti.h"
 #include "settings.h"
 #include "sites/cache.h"
 #include "sites/native.h"
@@ -142,6 +143,20 @@ static bool wants(const struct layer *layer, const struct function *function) {
          (follows_memory && fault_role(layer->plan, index)->effect);
 }
 
+void inject_refuse_unreported(void) {
+  struct faults *set = __atomic_load_n(&faults, __ATOMIC_ACQUIRE);
+  if (!set || !xpti_layer || !xpti_layer->is_known) return;
+  const struct plan *plan = xpti_layer->plan;
+  int32_t status;
+  for (unsigned i = 0; i < set->rules.count; i++)
+    for (unsigned index = 0; index < plan->function_count; index++) {
+      const char *obstacle = unreported_obstacle(plan, index);
+      if (!obstacle || !rule_applies(&set->rules.rules[i], plan, index, &status)) continue;
+      refuse_once(obstacle, function_name(plan, index));
+      break; /* one line is enough for a `*` */
+    }
+}
+
 const char *inject_set(const char *text) {
   static char problem[PROBLEM_LIMIT];
   struct faults *set = pages_allocate(sizeof *set);
@@ -152,6 +167,7 @@ const char *inject_set(const char *text) {
   skip_prepare();
   __atomic_store_n(&faults, set, __ATOMIC_RELEASE);
   observers_refresh();
+  inject_refuse_unreported();
   return NULL;
 }
 

@@ -38,6 +38,14 @@ const char *skip_obstacle(const struct layer *layer, const struct function *func
   return NULL;
 }
 
+const char *unreported_obstacle(const struct plan *plan, unsigned index) {
+  const char *name = function_name(plan, index);
+  bool is_the_loaders = !strncmp(name, "urLoader", 8) || !strcmp(name, "urDeviceGetSelected");
+  return is_the_loaders && xpti_layer && xpti_layer->plan == plan
+             ? "Unified Runtime is inside libsycl, which does not report the loader's own calls"
+             : NULL;
+}
+
 void skip_call(struct observed *observed) {
   if (!is_reported(observed)) return;
   const struct fault_role *role = fault_role_of(observed->hook);

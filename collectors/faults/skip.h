@@ -12,6 +12,8 @@ INLINE bool is_reported(const struct observed *observed) {
 
 /* NULL, or why calls of this function cannot be kept from the runtime. */
 const char *skip_obstacle(const struct layer *layer, const struct function *function);
+/* NULL, or why no observer ever meets a call of this function. */
+const char *unreported_obstacle(const struct plan *plan, unsigned index);
 /* The last thing to do before the call, once `target` has been set to `observed_skip`. */
 void skip_call(struct observed *observed);
 /* The function that a skipped call would have reached. */

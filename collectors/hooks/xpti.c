@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "faults/control.h"
 #include "faults/skip.h"
 #include "hooks/libc.h"
 #include "hooks/release.h"
@@ -73,6 +74,7 @@ static void stream_starts(unsigned major, unsigned minor, const char *version, c
   register_callback((u8)call_stream, FUNCTION_WITH_ARGS_BEGIN, listen);
   if (counted_as_lost) process_retract_loss(LOSS_XPTI);
   counted_as_lost = false;
+  faults_meet_libsycl();
 }
 
 /* The framework's own dispatch costs more than recording does, so it runs only for others. Once

@@ -128,10 +128,14 @@ def test_a_failed_unified_runtime_call_never_reaches_the_driver(tmp_path, runtim
 
 
 def test_what_libsycl_cannot_skip_is_refused_rather_than_half_done(tmp_path):
-    env = runtimes.dpnp().env | {"URTRACE_INJECT": "urAdapterGet=UR_RESULT_ERROR_DEVICE_LOST"}
-    done = python(SYCL, tmp_path / "t", env=env)
-    assert done.stdout.split() == ["ok"] * 3
-    assert done.stderr.count("no fault is injected into urAdapterGet: ") == 1
+    names = "urAdapterGet", "urLoaderInit", "urDeviceGetSelected"
+    faults = ",".join(f"{name}=UR_RESULT_ERROR_DEVICE_LOST" for name in names)
+    source = "from urtrace import mock\nmock.before('urLoaderInit', print)\n" + SYCL
+    source += "\ntry: mock.after('urLoaderTearDown', print)\nexcept Exception as e: print(e)"
+    done = python(source, tmp_path / "t", env=runtimes.dpnp().env | {"URTRACE_INJECT": faults})
+    assert done.stdout.split()[:5] == ["ok", "ok", "ok", "urLoaderTearDown", "cannot"]
+    assert [done.stderr.count(f"no fault is injected into {name}: ") for name in names] == [1] * 3
+    assert done.stderr.count("no callback runs for urLoaderInit: ") == 1
     assert library.open(tmp_path / "t").calls["injected"].isna().all()
 
 
