@@ -13,6 +13,7 @@
 #include "mock/spelling.h"
 
 #define FILE_LIMIT MIB
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 const char UNSUPPORTED[] = "";
@@ -141,6 +142,7 @@ static bool read_entry(struct reader *reader) {
 
 static bool read_text(struct description *description, const char *origin, const char *text) {
   struct reader reader = {description, origin, text, text, KIND_PLATFORM};
+  if (!strncmp(text, BYTE_ORDER_MARK, 3)) reader.at += 3;
   while (*(reader.at += strspn(reader.at, " \t\r\n")))
     if (*reader.at == '#')
       reader.at = strchrnul(reader.at, '\n');
@@ -160,7 +162,7 @@ static bool read_file(struct description *description, const char *path) {
   is_usable = text && read(file, text, (size_t)status.st_size) == (ssize_t)strlen(text);
   close(file);
   bool fine = is_usable ? read_text(description, path, text)
-                        : refuse(&reader, "not a text file of at most 1 MiB");
+                        : refuse(&reader, "not a UTF-8 text file of at most 1 MiB");
   return free(text), fine;
 }
 

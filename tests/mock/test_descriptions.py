@@ -63,6 +63,12 @@ def test_with_no_launcher_a_bad_list_gives_no_devices(tmp_path):
     assert "the mock has no devices: metal: backend cannot be" in done.stderr
 
 
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    path = described(tmp_path, '\ufeff[device]\r\nname = "Small" # GPU\r\ntype = "cpu"\r\n')
+    assert Platform.load(path).sections["device"] == {"name": "Small", "type": "cpu"}
+    assert "Device #0: Small\n" in on_mock(["clinfo", "-l"], tmp_path / "t", path).stdout
+
+
 def test_any_text_survives_and_a_query_can_be_refused(tmp_path):
     name = 'a "b" \\ # ] é \u009b \U0001f600\tc'
     platform = Platform(name=name, unsupported=["vendor"], type="cpu")

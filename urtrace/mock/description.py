@@ -42,8 +42,8 @@ class Platform:
         import tomllib
 
         try:
-            with open(path, "rb") as file:
-                tables = tomllib.load(file)
+            with open(path, encoding="utf-8-sig") as file:
+                tables = tomllib.loads(file.read())
         except (OSError, ValueError) as error:
             raise UrtraceError(f"mock: cannot read {os.fspath(path)}: {error}") from None
         return cls(objects=_sections("platform", tables))

@@ -113,6 +113,8 @@ def _variables(setting: str) -> dict[str, str]:
 def _setting(platforms: tuple[Platform, ...]) -> str:
     paths = []
     for platform in platforms or (Platform(),):
+        if not isinstance(platform, Platform):
+            raise UrtraceError(f'mock: {platform!r} is not a platform, such as Platform("cuda")')
         text = str(platform).encode(errors="backslashreplace")
         paths.append(os.path.join(_directory(), f"{hashlib.sha256(text).hexdigest()[:16]}.toml"))
         if not os.path.exists(paths[-1]):
