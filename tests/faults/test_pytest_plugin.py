@@ -47,6 +47,13 @@ def test_passes_by_refusing_misspellings(urtrace_mock, urtrace_calls):
     pytest.raises(UrtraceError, urtrace_calls.assert_not_called, "clFinsh").match("clFinish")
     pytest.raises(UrtraceError, urtrace_calls.count, "clCreateContext", device=1).match("devices")
     pytest.raises(UrtraceError, urtrace_calls.assert_no_leaks, "buffers").match("is buffer")
+    never = urtrace_calls.assert_not_called
+    pytest.raises(UrtraceError, never, "clCreateBuffer", sise=1).match("is size")
+    pytest.raises(UrtraceError, never, "clCreateContext", result="CL_SUCESS").match("CL_SUCCESS")
+    pytest.raises(UrtraceError, never, "clCreateBuffer", flags="CL_MEM_READONLY").match("READ_ONLY")
+    never("clCreateBuffer", size=1, result="CL_SUCCESS")
+    cl.Buffer(context(), cl.mem_flags.READ_ONLY | cl.mem_flags.ALLOC_HOST_PTR, 8)
+    urtrace_calls.assert_called("clCreateBuffer", flags="CL_MEM_ALLOC_HOST_PTR | CL_MEM_READ_ONLY")
 
 def test_leak(urtrace_mock, urtrace_calls):
     kept = cl.Buffer(context(), 0, 123)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -14,8 +15,10 @@ from urtrace.errors import UrtraceError, UrtraceWarning
 from urtrace.export import chosen_calls
 from urtrace.export.log import TextLog
 from urtrace.mock.named import nearest
+from urtrace.read.signatures import Signature
 from urtrace.record.faults import check_function
 from urtrace.recording import Recording
+from urtrace.spec import model
 from urtrace.trace import Trace
 
 Step: TypeAlias = str | tuple[str, dict[str, Any]]
@@ -120,7 +123,7 @@ def _matching(trace: Trace, function: str, expected: dict[str, Any]) -> list[int
     calls = trace.calls[trace.calls["function"] == function]
     if calls.empty:
         check_function(function)
-    if calls.empty or not expected:
+    if not expected:
         return list(calls["id"])
     table = trace.args(function)
     if "result" not in table:
@@ -128,8 +131,25 @@ def _matching(trace: Trace, function: str, expected: dict[str, Any]) -> list[int
     for name, wanted in expected.items():
         if name not in table:
             raise UrtraceError(f"{function} has no {name}; {nearest(name, table.columns)}")
-        table = table[np.array([_fits(value, wanted) for value in table[name]], bool)]
+        test = _enum_test(trace._signature(function, None), name, wanted) or wanted
+        table = table[np.array([_fits(value, test) for value in table[name]], bool)]
     return list(table["id"])
+
+
+def _enum_test(signature: Signature, name: str, wanted: Any) -> Callable[[Any], bool] | None:
+    """For an enum or a result that is given by name. Flags may come in any order."""
+    shapes = {parameter.name: parameter.shape for parameter in signature.function.parameters}
+    shape, status = shapes.get(name), signature.spec.status if name == "result" else None
+    enum = shape.name if isinstance(shape, model.Enum) else None if shape else status
+    if not enum or not isinstance(wanted, str):
+        return None
+    known, names = signature.spec.enums[enum].values, set(wanted.replace(" ", "").split("|"))
+    for unknown in filter(str.isidentifier, names - known.keys()):
+        raise UrtraceError(f"{name} cannot be {unknown}; {nearest(unknown, known)}")
+    # Of two names for one value, the trace shows the first.
+    shown = {value: first for first, value in reversed(known.items())}
+    names = {shown[known[given]] if given in known else given for given in names}
+    return lambda value: set(str(value).split("|")) == names
 
 
 def _fits(value: Any, wanted: Any) -> bool:
