@@ -26,6 +26,7 @@ struct reader {
 };
 
 static char problem[1024];
+static struct buffer scratch;
 
 __attribute__((format(printf, 2, 3))) static bool refuse(const struct reader *reader,
                                                          const char *format, ...) {
@@ -61,8 +62,8 @@ static bool find_property(const struct reader *reader, const char *name, enum pr
                 kind_names[kind_of(reader)], name, nearest.name ? nearest.name : "none");
 }
 
+/* Leaves the value in `scratch`. */
 static bool is_valid(const struct reader *reader, enum property property, const char *value) {
-  static struct buffer scratch;
   for (const struct question *it = questions; it != questions + question_count; it++)
     if (it->kind == kind_of(reader) && it->query->property == property &&
         value_encode(value, it->query->layout, 0, &scratch)) {
@@ -151,6 +152,19 @@ static bool read_text(struct description *description, const char *origin, const
   return true;
 }
 
+/* A section for any other device would have no effect. */
+static bool has_its_devices(const struct description *description, const char *path) {
+  struct reader reader = {.origin = path, .section = KIND_PLATFORM};
+  const char *given = description_value(description, KIND_PLATFORM, P_DEVICES);
+  bool is_given = given && given != UNSUPPORTED && is_valid(&reader, P_DEVICES, given);
+  unsigned count = is_given ? (unsigned)load_integer(scratch.bytes, 4) : 1;
+  for (unsigned index = count; index < DEVICE_LIMIT; index++)
+    if (description->sections[KIND_COUNT + index])
+      return refuse(&reader, "[device.%u] needs devices = %u, as devices are numbered from 0",
+                    index, index + 1);
+  return true;
+}
+
 static bool read_file(struct description *description, const char *path) {
   struct reader reader = {.origin = path};
   struct stat status;
@@ -161,8 +175,8 @@ static bool read_file(struct description *description, const char *path) {
   char *text = is_usable ? calloc(1, (size_t)status.st_size + 1) : NULL;
   is_usable = text && read(file, text, (size_t)status.st_size) == (ssize_t)strlen(text);
   close(file);
-  bool fine = is_usable ? read_text(description, path, text)
-                        : refuse(&reader, "not a UTF-8 text file of at most 1 MiB");
+  bool fine = is_usable ? read_text(description, path, text) && has_its_devices(description, path)
+                        : refuse(&reader, "not a text file of at most 1 MiB in UTF-8");
   return free(text), fine;
 }
 

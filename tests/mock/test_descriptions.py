@@ -25,6 +25,7 @@ from urtrace.mock import Platform
         ("[device]\ntype = 'tpu'", "cannot be 'tpu'"),
         ("[device]\nunsupported = ['nmae']", "'nmae'"),
         ("devices = 65", "0 to 64"),
+        ("devices = 2\n[device.2]\ntype = 'cpu'", "[device.2] needs devices = 3"),
         ("name = 'open", "never ends"),
         ("name = '\x1b[2J' 2", "?[2J"),
         ("just words", "expected"),
