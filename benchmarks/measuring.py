@@ -47,4 +47,7 @@ def report(name, figures, value, unit, *, at_least=None, at_most=None):
         target = f"target >= {at_least:g}{unit}  {'ok' if value >= at_least else 'MISSED'}"
     if at_most is not None:
         target = f"target <= {round(at_most, 1):g}{unit}  {'ok' if value <= at_most else 'MISSED'}"
-    print(f"  {name:30}{figures:46}{value:8.{2 if value < 10 else 1}f}{unit:5}{target}".rstrip(), flush=True)
+    print(
+        f"  {name:30}{figures:46}{value:8.{2 if value < 10 else 1}f}{unit:5}{target}".rstrip(),
+        flush=True,
+    )

@@ -31,7 +31,8 @@ def byte_counts(values: Values, pixel_bytes: Array | int) -> Array | int:
         # HIP counts an array's extent in elements, whose size the call does not give.
         for array in filter(values.first, ("srcArray", "dstArray")):
             volume[values.signed(array) != 0] = NONE
-        return np.maximum(volume, NONE)
+        known: Array = np.maximum(volume, NONE)
+        return known
     if "Bindless" in values.function.name or "Batch" in values.function.name:
         return NONE
     for names in (("WidthInBytes", "Height", "Depth"), ("width", "height"), *zip(BYTES)):

@@ -106,7 +106,8 @@ def derived_bytes(read: Parameters) -> Array:
     if read.find(_PITCHED_POINTER):
         rows = read.number("extent", 1) * read.number("extent", 2)
         sizes = read.number(_PITCHED_POINTER, 1) * rows
-    return np.minimum(sizes, 1 << 62).astype(np.int64)
+    bounded: Array = np.minimum(sizes, 1 << 62).astype(np.int64)
+    return bounded
 
 
 def _relate(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) -> None:

@@ -69,7 +69,9 @@ def ops_for(shape: Shape, source: int, to: int, scope: Scope, spec: Spec) -> Ite
         case model.Pointer():
             yield _pointer(shape, scope, spec)._replace(source=source, to=to)
         case model.Chain():
-            yield Op(Code.CHAIN, 0, source, to, size=table_mask(len(spec.chain)), children=ChainCases)
+            yield Op(
+                Code.CHAIN, 0, source, to, size=table_mask(len(spec.chain)), children=ChainCases
+            )
         case model.Choice():
             if _has_pointers(shape, spec):
                 yield choice_op(shape, scope, spec)._replace(source=source, to=to)
@@ -93,7 +95,12 @@ def choice_op(choice: model.Choice, scope: Scope, spec: Spec) -> Op:
         ops = _case(case.shape, scope, spec)
         by_value |= {value % (1 << 8 * selector.size): ops for value in case.when}
     cases = tuple(sorted((value, ops) for value, ops in by_value.items() if ops != default))
-    return Op(Code.CHOICE, size=table_mask(len(cases)), children=Cases(cases, default), operands=(selector,))
+    return Op(
+        Code.CHOICE,
+        size=table_mask(len(cases)),
+        children=Cases(cases, default),
+        operands=(selector,),
+    )
 
 
 def table_mask(cases: int) -> int:

@@ -2,6 +2,7 @@
 
 from hashlib import blake2b
 
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import (
     SEVERITY_NUMBER_ERROR,
     SEVERITY_NUMBER_WARN,
@@ -32,8 +33,8 @@ def log_record(finding: Finding, process_span: Integers, now: int, *, sources: b
         observed_time_unix_nano=now,
         severity_number=SEVERITY_NUMBER_ERROR if is_error else SEVERITY_NUMBER_WARN,
         severity_text="ERROR" if is_error else "WARN",
-        body={"string_value": finding.message},
-        attributes=key_values(attributes),
+        body=AnyValue(string_value=finding.message),
+        attributes=[KeyValue(**pair) for pair in key_values(attributes)],
         trace_id=trace_id,
         span_id=span_id,
     )

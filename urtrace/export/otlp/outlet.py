@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.endpoints import METRICS, Settings
-from urtrace.export.columns import Integers
+from urtrace.export.columns import Integers, Mask
 from urtrace.export.otlp import protobuf
 from urtrace.export.otlp.ids import Ids
 from urtrace.export.otlp.ledger import Ledger
@@ -39,7 +39,7 @@ class Outlet:
                 self.add(processes, process, items, keys[first + rows])
             first += len(block)
 
-    def are_new(self, process: int, keys: Integers) -> Integers:
+    def are_new(self, process: int, keys: Integers) -> Mask:
         if not self._ledger.resumes:
             return np.ones(len(keys), bool)
         sent = self._ledger.has(int(self._ids.seeds[2, process]), keys)
