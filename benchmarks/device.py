@@ -4,12 +4,11 @@ import sys
 import time
 
 from benchmarks.measuring import HERE, heading, medians, recorded, report, workload
-from benchmarks.recording import bare, empty_subscriber, under
+from benchmarks.recording import HOST_ONLY, bare, empty_subscriber, under
 from tests.support import runtimes
 from urtrace.analysis.batch import batches
 from urtrace.analysis.commands import command_table
 
-HOST_ONLY = {"URTRACE_NO_DEVICE_TIMING": "1"}
 STEPS = 2000
 # Times the loop inside the process: starting Python and building kernels would hide the cost.
 TIMED_HEAT = f"""

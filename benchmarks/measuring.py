@@ -24,11 +24,18 @@ def medians(rounds, **contenders):
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
+def warm_free_memory():
+    """A virtual machine may give free pages back to its host, and pay dearly to use them again.
+    That is the cost of any file that grows there, so it is kept out of every contender's figure."""
+    bytearray(b"x") * (512 << 20)
+
+
 @contextlib.contextmanager
 def recorded(command, env, calls):
     """Run a command under urtrace, which must record `calls` calls. Gives output and trace."""
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "trace")
+        warm_free_memory()
         output = run(command, trace, env=env).stdout
         opened = urtrace.open(trace)
         assert len(opened.calls) >= calls, f"{len(opened.calls)} of {calls} calls recorded"

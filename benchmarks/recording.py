@@ -8,6 +8,7 @@ from benchmarks.measuring import HERE, heading, medians, recorded, report, workl
 from tests.support import compile_c, run, runtimes
 
 AHEAD = 5
+HOST_ONLY = {"URTRACE_NO_DEVICE_TIMING": "1"}  # as LTTng is
 
 
 def bare(command, env, field=0):
@@ -45,7 +46,11 @@ def calls(lttng, count, rounds):
             ("clSetKernelArg", [workload("cl_calls", *pocl.flags), "setarg"], pocl.env),
             ("urAdapterGetInfo, 2026.1", [workload("ur_calls", *ur.flags)], ur.env),
             ("hipRuntimeGetVersion, 6.3", [workload("hip_calls", *hip.flags)], hip.env),
-            ("clEnqueueNDRangeKernel, 3D", [workload("cl_launch", *pocl.flags)], pocl.env),
+            (
+                "clEnqueueNDRangeKernel, 3D",
+                [workload("cl_launch", *pocl.flags)],
+                pocl.env | HOST_ONLY,
+            ),
         ]
     ]
     _through_xpti(count, rounds, allowed=peers[1] / AHEAD)

@@ -49,8 +49,8 @@ def git_url(repository, _folder):
 def test_pip_installs_it(tmp_path, repository, source):
     python, urtrace = tmp_path / "venv/bin/python", tmp_path / "venv/bin/urtrace"
     run([*UV, "venv", "--python", sys.executable, tmp_path / "venv"])
-    # uv brings the declared dependencies, and no others, much sooner than pip would.
-    run([*UV, "pip", "install", "--python", python, "-r", ROOT / "pyproject.toml"])
+    # uv brings the declared dependencies, much sooner than pip would. The plugin needs pytest.
+    run([*UV, "pip", "install", "--python", python, "-r", ROOT / "pyproject.toml", "pytest"])
     run([sys.executable, "-m", "pip", "--python", python, "install", source(repository, tmp_path)])
 
     away = {"cwd": tmp_path, "env": runtimes.pocl().env | {"PYTHONPATH": ""}}
@@ -58,6 +58,7 @@ def test_pip_installs_it(tmp_path, repository, source):
     assert "clGetPlatformIDs" in run([urtrace, "run", "-o", "run", "clinfo", "-l"], **away).stderr
     script = 'LD_PRELOAD="$("$0" lib)" URTRACE_OUTPUT=preload clinfo -l >&2 && "$0" log preload'
     assert "CL_PLATFORM_NAME" in run(["sh", "-c", script, urtrace], **away).stdout
+    assert "urtrace_mock" in run([python, "-m", "pytest", "--fixtures"], **away).stdout
     assert "pip install '.[demo]'" in run([urtrace, "demo"], check=False, **away).stderr
 
 

@@ -7,18 +7,20 @@
 
 static struct worker {
   pthread_t thread;
-  cl_kernel kernel;
   double spent_ns;
 } workers[256];
 static pthread_barrier_t barrier;
+static cl_program program;
 static long n;
 
 static void *work(void *argument) {
   struct worker *worker = argument;
+  /* Made here, in this thread's own heap: neighbouring kernels would share cache lines. */
+  cl_kernel kernel = clCreateKernel(program, "nothing", NULL);
   pthread_barrier_wait(&barrier);
   double start = now_ns(CLOCK_THREAD_CPUTIME_ID);
   for (cl_int i = 0; i < n; i++)
-    if (clSetKernelArg(worker->kernel, 0, sizeof i, &i)) exit(1);
+    if (clSetKernelArg(kernel, 0, sizeof i, &i)) exit(1);
   worker->spent_ns = now_ns(CLOCK_THREAD_CPUTIME_ID) - start;
   pthread_barrier_wait(&barrier);
   pthread_barrier_wait(&barrier);
@@ -44,9 +46,8 @@ int main(int argc, char **argv) {
     return 2;
   n = atol(argv[2]);
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+  program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
   if (clBuildProgram(program, 1, &device, NULL, NULL, NULL)) return 2;
-  for (int i = 0; i < threads; i++) workers[i].kernel = clCreateKernel(program, "nothing", NULL);
 
   long before = resident_kib();
   pthread_barrier_init(&barrier, NULL, threads + 1);

@@ -37,6 +37,7 @@ static get_info *hidden_query(const struct hook *launch) {
     struct hook *twin = (struct hook *)hook_of_stub(stub);
     if (!twin) break;
     twin->mode = HOOK_HIDDEN;
+    twin->is_plain = false;
     twin->observers = 0;
     return stub;
   }

@@ -58,21 +58,23 @@ READS_FOREIGN INLINE bool capture_simple(const struct plan *plan, const struct s
 u8 *capture_parameter(const struct plan *plan, const struct stack *stack, const struct op *op,
                       const u8 *frame, u8 *part, u8 *end, bool failed);
 
-/* Returns the end of what it wrote, at most PART_RESERVE further on. */
+/* Returns the end of what it wrote, at most PART_RESERVE further on. With `only_simple`, it
+ * gives up with NULL rather than call anything. */
 READS_FOREIGN INLINE u8 *capture_part(const struct plan *plan, const struct part *part,
                                       const struct frame *frame, const struct stack *stack,
-                                      bool failed, u8 *start) {
+                                      bool failed, u8 *start, bool only_simple) {
   const u8 *source = (const u8 *)frame;
-  size_t copy_count = part->copy_count;
-#pragma GCC unroll 32
-  for (size_t i = 0; i < COPY_LIMIT && i < copy_count; i++)
-    *(loose64 *)(start + part->copies[i].to) = *(const loose64 *)(source + part->copies[i].from);
+  const struct copy *copy = part->copies;
+  for (const struct copy *last = copy + part->copy_count; copy < last; copy++)
+    *(loose64 *)(start + copy->to) = *(const loose64 *)(source + copy->from);
   u8 *end = start + part->size;
   if (!part->ops) return end;
   const struct op *op = plan_at(plan, part->ops);
   do
-    if (unlikely(!capture_simple(plan, stack, op, source, start, &end, failed)))
+    if (unlikely(!capture_simple(plan, stack, op, source, start, &end, failed))) {
+      if (only_simple) return NULL;
       end = capture_parameter(plan, stack, op, source, start, end, failed);
+    }
   while ((++op)->code);
   return end;
 }

@@ -42,13 +42,23 @@ struct lane *lane_find(void);
 /* Writes out the lanes of this thread and of threads that have ended. */
 void lanes_close(bool exits_normally);
 
-/* NULL only when out of memory. */
-INLINE struct lane *lane_acquire(void) {
-  struct lane *lane = own_lane;
-  if (unlikely(!lane || lane->state != LANE_READY) && !(lane = lane_find())) return NULL;
+INLINE struct lane *lane_hold(struct lane *lane) {
   lane->state = LANE_BUSY;
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   return lane;
+}
+
+/* NULL unless the thread's own lane can be used as it is. */
+INLINE struct lane *lane_acquire_ready(void) {
+  struct lane *lane = own_lane;
+  return likely(lane && lane->state == LANE_READY) ? lane_hold(lane) : NULL;
+}
+
+/* NULL only when out of memory. */
+INLINE struct lane *lane_acquire(void) {
+  struct lane *lane = lane_acquire_ready();
+  if (likely(lane)) return lane;
+  return (lane = lane_find()) ? lane_hold(lane) : NULL;
 }
 
 INLINE void lane_release(struct lane *lane) {

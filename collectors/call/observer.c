@@ -6,13 +6,14 @@
 
 static const struct observer *observers[16];
 static unsigned observer_count, first_word[LENGTH(observers) + 1];
-static unsigned acting_at[OBSERVER_STAGES];
+static unsigned acting_at[OBSERVER_STAGES], choosy;
 
 void observers_add(const struct observer *observer) {
   unsigned end = first_word[observer_count] + observer->scratch_words;
   if (observer_count == LENGTH(observers) || end > SCRATCH_WORDS) __builtin_trap();
   for (unsigned stage = 0; stage < OBSERVER_STAGES; stage++)
     if (observer->at[stage]) acting_at[stage] |= 1u << observer_count;
+  if (observer->concerns) choosy |= 1u << observer_count;
   observers[observer_count++] = observer;
   first_word[observer_count] = end;
 }
@@ -22,6 +23,15 @@ u16 observers_wanting(const struct layer *layer, const struct function *function
   for (unsigned i = 0; i < observer_count && !layer->is_own; i++)
     wanting |= (u16)(observers[i]->wants(layer, function) << i);
   return wanting;
+}
+
+u16 observers_concerned(struct frame *frame) {
+  struct observed observed = {.hook = frame->call.hook, .call = &frame->call, .frame = frame};
+  unsigned concerned = observed.hook->observers;
+  frame->call.has_returned = false;
+  for (unsigned left = concerned & choosy; left; left &= left - 1)
+    if (!observers[__builtin_ctz(left)]->concerns(&observed)) concerned &= ~(left & -left);
+  return (u16)concerned;
 }
 
 u16 observers_after(const struct observer *observer) {

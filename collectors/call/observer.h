@@ -25,6 +25,8 @@ enum observer_stage {
 struct observer {
   /* Asked when a function is hooked, even one that the filter leaves out. */
   bool (*wants)(const struct layer *layer, const struct function *function);
+  /* If set, asked at each hooked call, so that most can skip the stages. It has no scratch yet. */
+  bool (*concerns)(const struct observed *observed);
   void (*at[OBSERVER_STAGES])(struct observed *observed);
   void (*at_exit)(void); /* after the application's destructors: its runtimes may be gone */
   unsigned scratch_words;
@@ -40,6 +42,7 @@ void observers_add(const struct observer *observer);
 u16 observers_wanting(const struct layer *layer, const struct function *function);
 /* A bit for each observer of a later rank. */
 u16 observers_after(const struct observer *observer);
+u16 observers_concerned(struct frame *frame);
 void observers_run(enum observer_stage stage, struct observed *observed);
 void observers_exit(void);
 

@@ -52,7 +52,7 @@ COLD void record_late_return(struct lane *lane, const struct call *call, const s
   *(loose64 *)at = call->index;
   *(loose32 *)(at + sizeof(u64)) = call->lane->writer.lane;
   writer->heap_used += sizeof(u64) + sizeof(u32);
-  record.exit = record_outputs(lane, call->hook, frame, status);
+  record.exit = record_outputs(lane, call->hook, frame, status, false);
   writer->uncounted++;
   writer_append(writer, record);
 }

@@ -33,31 +33,39 @@ INLINE void record_close(struct lane *lane, struct call *call) {
   call->slot = UINT32_MAX;
 }
 
-INLINE bool record_entry(struct lane *lane, struct call *call, const struct frame *frame, u32 depth,
-                         u8 mode) {
-  const struct hook *hook = call->hook;
-  struct writer *writer = &lane->writer;
-  if (unlikely(!writer_has_room(writer)) && !record_make_room(lane, mode)) return false;
-  u8 *end;
-  /* The clock is read last, so that a call's time does not include copying its inputs. */
-  for (;;) {
-    end = capture_part(hook->layer->plan, &hook->function->inputs, frame, &lane->stack, false,
-                       writer->chunk->heap + writer->heap_used);
-    call->start = clock_now(&lane->clock);
-    if (likely(call->start - writer->base <= UINT32_MAX)) break;
-    if (!record_make_room(lane, mode)) return false;
-  }
-  struct record record = {(u32)(call->start - writer->base), 0,
-                          writer->heap_used | (u32)hook->number << FUNCTION_SHIFT,
-                          depth << DEPTH_SHIFT};
-  if (unlikely(mode == HOOK_HIDDEN)) {
-    record.exit |= RECORD_HIDDEN;
-    writer->uncounted++;
-  }
+INLINE u8 *record_inputs(struct lane *lane, const struct hook *hook, const struct frame *frame,
+                         bool only_simple) {
+  return capture_part(hook->layer->plan, &hook->function->inputs, frame, &lane->stack, false,
+                      lane->writer.chunk->heap + lane->writer.heap_used, only_simple);
+}
+
+/* `end` is where the inputs end. */
+INLINE void record_append(struct writer *writer, struct call *call, const u8 *end, u64 now,
+                          u32 exit) {
+  struct record record = {(u32)(now - writer->base), 0,
+                          writer->heap_used | (u32)call->hook->number << FUNCTION_SHIFT, exit};
+  call->start = now;
   call->index = writer->first + writer->count;
   writer->heap_used = (u32)(end - writer->chunk->heap);
   writer_append(writer, record);
-  return true;
+}
+
+INLINE bool record_entry(struct lane *lane, struct call *call, const struct frame *frame, u32 depth,
+                         u8 mode) {
+  struct writer *writer = &lane->writer;
+  if (unlikely(!writer_has_room(writer)) && !record_make_room(lane, mode)) return false;
+  do {
+    /* The clock is read last, so that a call's time does not include copying its inputs. */
+    u8 *end = record_inputs(lane, call->hook, frame, false);
+    u64 now = clock_now(&lane->clock);
+    if (likely(now - writer->base <= UINT32_MAX)) {
+      bool hidden = mode == HOOK_HIDDEN;
+      writer->uncounted += hidden;
+      return record_append(writer, call, end, now, depth << DEPTH_SHIFT | hidden * RECORD_HIDDEN),
+             true;
+    }
+  } while (record_make_room(lane, mode));
+  return false;
 }
 
 INLINE void record_begin(struct lane *lane, struct call *call, struct frame *frame,
@@ -76,9 +84,9 @@ INLINE void record_begin(struct lane *lane, struct call *call, struct frame *fra
     actions_run(lane, hook, hook->function->inputs.actions, frame);
 }
 
-/* Returns the bits that say so in a record. */
+/* Returns the bits that say so in a record, or 0 if `only_simple` made it give up. */
 INLINE u32 record_outputs(struct lane *lane, const struct hook *hook, const struct frame *frame,
-                          int32_t status) {
+                          int32_t status, bool only_simple) {
   struct writer *writer = &lane->writer;
   u32 bits = writer->heap_used | RECORD_RETURNED;
   u8 *at = writer->chunk->heap + writer->heap_used;
@@ -87,25 +95,34 @@ INLINE u32 record_outputs(struct lane *lane, const struct hook *hook, const stru
     at += sizeof(u32);
     bits |= RECORD_FAILED;
   }
-  at = capture_part(hook->layer->plan, &hook->function->outputs, frame, &lane->stack, status, at);
+  at = capture_part(hook->layer->plan, &hook->function->outputs, frame, &lane->stack, status, at,
+                    only_simple);
+  if (only_simple && !at) return 0;
   writer->heap_used = (u32)(at - writer->chunk->heap);
+  return bits;
+}
+
+/* Completes the call's own record. False if that is gone, or cannot hold the return. */
+INLINE bool record_return(struct lane *lane, const struct call *call, const struct frame *frame,
+                          int32_t status, u64 now, bool only_simple) {
+  struct writer *writer = &lane->writer;
+  u64 duration = now - call->start;
+  if (unlikely(call->lane != lane || call->index < writer->first || duration > UINT32_MAX ||
+               !writer_has_heap(writer)))
+    return false;
+  struct record *record = &writer->chunk->records[call->index - writer->first];
+  record->duration = (u32)duration;
+  u32 bits = record_outputs(lane, call->hook, frame, status, only_simple);
+  __atomic_store_n(&record->exit, record->exit | bits, __ATOMIC_RELEASE);
   return bits;
 }
 
 INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame, int32_t status) {
   const struct hook *hook = call->hook;
-  struct writer *writer = &lane->writer;
-  u64 now = likely(call->recorded) ? clock_now(&lane->clock) : 0;
   if (likely(call->recorded)) {
-    if (likely(call->lane == lane && call->index >= writer->first &&
-               now - call->start <= UINT32_MAX && writer_has_heap(writer))) {
-      struct record *record = &writer->chunk->records[call->index - writer->first];
-      u32 exit = record->exit | record_outputs(lane, hook, frame, status);
-      record->duration = (u32)(now - call->start);
-      __atomic_store_n(&record->exit, exit, __ATOMIC_RELEASE);
-    } else {
+    u64 now = clock_now(&lane->clock);
+    if (unlikely(!record_return(lane, call, frame, status, now, false)))
       record_late_return(lane, call, frame, status, now);
-    }
   }
   record_close(lane, call);
   if (unlikely(hook->function->outputs.actions) && !status)

@@ -19,13 +19,17 @@ INLINE bool is_passed_on(const struct hook *hook, uintptr_t caller,
          !hook->layer->is_own;
 }
 
+READS_FOREIGN INLINE void copy_stack_words(struct frame *frame, size_t count) {
+  for (size_t i = 0; i < count; i++) frame->outgoing[i] = ((volatile u64 *)frame->incoming)[i];
+}
+
 READS_FOREIGN INLINE void forward_stack_words(const struct lane *lane, struct frame *frame) {
   size_t count = frame->call.hook->stack_words;
   /* The caller's words may end at the top of its stack, with nothing mapped above. */
   if (unlikely(count == ANY_SIGNATURE))
     count =
         memory_readable(&lane->stack, (u8 *)frame->incoming, sizeof frame->incoming) / sizeof(u64);
-  for (size_t i = 0; i < count; i++) frame->outgoing[i] = ((volatile u64 *)frame->incoming)[i];
+  copy_stack_words(frame, count);
 }
 
 INLINE loose64 *status_argument(struct frame *frame) {
@@ -77,19 +81,17 @@ READS_FOREIGN INLINE void *enter(struct lane *lane, struct frame *frame,
   const struct hook *hook = frame->call.hook;
   if (is_passed_on(hook, frame->return_address, enclosing)) return lane_release(lane), NULL;
   forward_stack_words(lane, frame);
-  if (unlikely(frame->call.observers = hook->observers))
-    return lane_release(lane), enter_observed(frame);
+  frame->call.observers = hook->observers ? observers_concerned(frame) : 0;
+  if (unlikely(frame->call.observers)) return lane_release(lane), enter_observed(frame);
   begin(lane, frame, enclosing);
   lend_status(frame);
   return hook->target;
 }
 
-READS_FOREIGN void *call_enter(struct frame *frame) {
+READS_FOREIGN __attribute__((noinline)) static void *enter_any(struct frame *frame) {
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), NULL;
-  const struct open_call *enclosing = record_enclosing(lane, &frame->return_address);
-  /* Compiled twice, so that an outermost call pays nothing for nesting. */
-  return likely(!enclosing) ? enter(lane, frame, NULL) : enter(lane, frame, enclosing);
+  return enter(lane, frame, record_enclosing(lane, &frame->return_address));
 }
 
 READS_FOREIGN static void set_status(struct frame *frame, int32_t status) {
@@ -112,7 +114,7 @@ READS_FOREIGN __attribute__((noinline)) static void leave_observed(struct frame 
   observers_run(OBSERVE_DONE, &observed);
 }
 
-READS_FOREIGN void call_leave(struct frame *frame) {
+READS_FOREIGN __attribute__((noinline)) static void leave_any(struct frame *frame) {
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_RETURN);
   if (unlikely(frame->call.lent_status)) *status_argument(frame) = 0;
@@ -120,4 +122,51 @@ READS_FOREIGN void call_leave(struct frame *frame) {
   if (unlikely(frame->call.observers)) return lane_release(lane), leave_observed(frame, status);
   record_end(lane, &frame->call, frame, status);
   lane_release(lane);
+}
+
+/* The rest is a short cut for an outermost call of a plain hook with simple values. It calls
+ * nothing, so it keeps its state in registers, and it gives up before it has changed anything. */
+
+READS_FOREIGN INLINE bool enter_plainly(struct lane *lane, struct frame *frame) {
+  struct call *call = &frame->call;
+  const struct hook *hook = call->hook;
+  if (unlikely(lane->open_count || process->header->paused || !writer_has_room(&lane->writer) ||
+               library_at(hook->layer->api, frame->return_address)))
+    return false;
+  u8 *end = record_inputs(lane, hook, frame, true);
+  u64 now;
+  if (unlikely(!end || !clock_carry(&lane->clock, &now) || now - lane->writer.base > UINT32_MAX))
+    return false;
+  record_append(&lane->writer, call, end, now, 0);
+  copy_stack_words(frame, hook->stack_words);
+  call->lane = lane;
+  call->recorded = true;
+  call->lent_status = false;
+  call->observers = 0;
+  call->slot = 0;
+  lane->open[0] = (struct open_call){frame, hook, call, 1, false};
+  lane->open_count = 1;
+  return true;
+}
+
+READS_FOREIGN void *call_enter(struct frame *frame) {
+  const struct hook *hook = frame->call.hook;
+  struct lane *lane = likely(hook->is_plain && !hook->observers) ? lane_acquire_ready() : NULL;
+  if (unlikely(!lane)) return enter_any(frame);
+  bool entered = enter_plainly(lane, frame);
+  lane_release(lane);
+  return likely(entered) ? hook->target : enter_any(frame);
+}
+
+READS_FOREIGN void call_leave(struct frame *frame) {
+  struct call *call = &frame->call;
+  bool is_plain =
+      call->hook->is_plain && call->recorded && !call->observers && !(u32)frame->result[0];
+  struct lane *lane = likely(is_plain) ? lane_acquire_ready() : NULL;
+  if (unlikely(!lane)) return leave_any(frame);
+  u64 now;
+  bool left = clock_carry(&lane->clock, &now) && record_return(lane, call, frame, 0, now, true);
+  if (likely(left)) record_close(lane, call);
+  lane_release(lane);
+  if (unlikely(!left)) leave_any(frame);
 }

@@ -23,6 +23,9 @@ static u16 add(struct hook hook, u64 key, const char *raw_name) {
   if (index >= HOOK_COUNT) return 0;
   /* What is looked up may be a provisional extension, whose signature changes between drivers. */
   hook.stack_words = key == (u64)hook.target ? ANY_SIGNATURE : hook.function->stack_words;
+  hook.is_plain = hook.mode == HOOK_RECORDED && hook.stack_words != ANY_SIGNATURE &&
+                  hook.function->status == STATUS_RETURNED && !hook.function->inputs.actions &&
+                  !hook.function->outputs.actions;
   hooks[index] = hook;
   keys[index] = key;
   return (u16)index;
@@ -60,7 +63,8 @@ void *hook_by_index(const struct layer *layer, unsigned index, void *target, u64
                       (u16)(layer->first_number + index),
                       layer->modes[index],
                       0,
-                      0};
+                      0,
+                      false};
   return find_or_add(hook, key, NULL);
 }
 
@@ -69,8 +73,9 @@ void *hook_by_name(const struct layer *layer, const char *name, void *target, u6
   if (function)
     return hook_by_index(layer, (unsigned)(function - plan_function(layer->plan, 0)), target, key);
   u8 mode = settings_want_function(name) ? HOOK_RECORDED : HOOK_NONE;
-  return find_or_add((struct hook){target, plan_raw_function(layer->plan), layer, 0, mode, 0, 0},
-                     key, name);
+  return find_or_add(
+      (struct hook){target, plan_raw_function(layer->plan), layer, 0, mode, 0, 0, false}, key,
+      name);
 }
 
 void *hook_looked_up(const struct layer *layer, const char *name, void *target) {
@@ -82,5 +87,6 @@ void *hook_looked_up(const struct layer *layer, const char *name, void *target) 
 }
 
 void *hook_for_actions(const struct layer *layer, const struct function *function, void *target) {
-  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED, 0, 0}, 0, NULL);
+  return find_or_add((struct hook){target, function, layer, 0, HOOK_FORWARDED, 0, 0, false}, 0,
+                     NULL);
 }

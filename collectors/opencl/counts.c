@@ -35,11 +35,20 @@ static void *argument(const struct observed *observed, unsigned which) {
   return observed_argument(observed, parameter(observed->hook->function, which));
 }
 
-enum { WRITTEN, IS_LENT, SCRATCH };
+static bool concerns(const struct observed *observed) {
+  if (!load_pointer(argument(observed, ARRAY)) || load_pointer(argument(observed, COUNT)))
+    return false;
+  /* Most answers to a query are one value, or text that ends by itself. */
+  const struct plan *plan = observed->hook->layer->plan;
+  const struct op *op = plan_at(plan, observed->hook->function->outputs.ops);
+  if (op->code != OP_CHOICE || op->operands[0].from >= FRAME_INCOMING) return true;
+  op = choose(plan, op, first_operand((const u8 *)observed->frame, op));
+  return op->operands[1].indirect && op->stride != 1;
+}
+
+enum { WRITTEN, SCRATCH };
 
 static void before(struct observed *observed) {
-  if (!load_pointer(argument(observed, ARRAY)) || load_pointer(argument(observed, COUNT))) return;
-  observed->scratch[IS_LENT] = true;
   observed->scratch[WRITTEN] = UINT64_MAX; /* in case the driver leaves it */
   observed_replace(observed, parameter(observed->hook->function, COUNT),
                    (u64)&observed->scratch[WRITTEN]);
@@ -47,7 +56,7 @@ static void before(struct observed *observed) {
 
 /* The outputs are recorded next, up to this size. The caller never sees the frame's copy again. */
 static void after(struct observed *observed) {
-  if (!observed->scratch[IS_LENT] || observed->status) return;
+  if (observed->status) return;
   const struct function *function = observed->hook->function;
   const struct location *locations = plan_at(observed->hook->layer->plan, function->locations);
   unsigned width = locations[parameter(function, SIZE)].size;
@@ -57,6 +66,7 @@ static void after(struct observed *observed) {
 
 OBSERVER(95, opencl_counts) = {
     .wants = wants,
+    .concerns = concerns,
     .at = {[OBSERVE_BEFORE] = before, [OBSERVE_AFTER] = after},
     .scratch_words = SCRATCH,
 };

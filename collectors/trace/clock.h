@@ -16,10 +16,18 @@ u64 clock_monotonic(void);
 int64_t clock_realtime_offset(void);
 u64 clock_resynchronise(struct clock *clock);
 
-INLINE u64 clock_now(struct clock *clock) {
+/* False if the real clock must be read first. */
+INLINE bool clock_carry(struct clock *clock, u64 *now) {
   u64 elapsed = counter_ticks() - clock->ticks;
-  u64 now = likely(elapsed < clock->trusted_ticks)
-                ? clock->nanoseconds + (elapsed * clock->rate >> 32)
-                : clock_resynchronise(clock);
-  return clock->latest = greatest(now, clock->latest);
+  if (unlikely(elapsed >= clock->trusted_ticks)) return false;
+  *now = clock->nanoseconds + (elapsed * clock->rate >> 32);
+  if (unlikely(*now < clock->latest)) return false;
+  clock->latest = *now;
+  return true;
+}
+
+INLINE u64 clock_now(struct clock *clock) {
+  u64 now;
+  if (clock_carry(clock, &now)) return now;
+  return clock->latest = greatest(clock_resynchronise(clock), clock->latest);
 }

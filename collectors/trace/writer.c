@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "trace/budget.h"
+#include "trace/clock.h"
 #include "trace/process.h"
 
 #define RETRY_NS 100000000ull
@@ -12,11 +13,15 @@
  * half the time. So a chunk is full just short of such an offset, and padded up to it. */
 #define ROUND (64 * KIB)
 #define PADDING_LIMIT 512u
-#define RESERVE_LIMIT (4 * MIB)
+#define RESERVE_LIMIT (8 * MIB)
 
 /* The body of the largest chunk that would end on a round offset. */
 static u32 round_body(const struct writer *writer) {
-  u64 size = CHUNK_HEAP - PART_RESERVE - writer->segment_size % ROUND - sizeof(struct chunk_header);
+  u64 size = CHUNK_HEAP - PART_RESERVE - writer->segment_size % ROUND;
+  /* Larger is cheaper still, if the records take enough of it for the heap to hold the rest. */
+  u64 larger = CHUNK_HEAP - writer->segment_size % CHUNK_HEAP;
+  if (writer->is_light && larger >= ROUND) size = larger;
+  size -= sizeof(struct chunk_header);
   u64 blocks = (size + CHECKSUM_BLOCK + sizeof(u32) - 1) / (CHECKSUM_BLOCK + sizeof(u32));
   return (u32)(size - blocks * sizeof(u32));
 }
@@ -80,12 +85,14 @@ static int write_out(struct writer *writer) {
   char path[NAME_LIMIT];
   segment_path(writer, path);
   int error = budget_admit(size) ? trace_append(path, pieces, LENGTH(pieces)) : -EFBIG;
-  if (error == -ENOENT && !trace_prepare()) error = trace_append(path, pieces, LENGTH(pieces));
+  if (error == -ENOENT && !process_open() && !trace_prepare())
+    error = trace_append(path, pieces, LENGTH(pieces));
   if (error) return error;
   __atomic_add_fetch(&process->header->written, header.calls, __ATOMIC_RELAXED);
   __atomic_store_n(&chunk->header.count, 0, __ATOMIC_SEQ_CST);
   writer->segment_size += size;
   reserve_ahead(writer, path);
+  writer->is_light = writer->heap_used < 3 * writer->count * sizeof(struct record);
   writer->first += writer->count;
   writer->count = writer->capacity = writer->heap_used = writer->uncounted = 0;
   return 0;
@@ -107,7 +114,11 @@ static int map_chunk(struct writer *writer) {
   return error;
 }
 
-static int empty_chunk(struct writer *writer) {
+static int empty_chunk(struct writer *writer, u64 now) {
+  /* A busy lane need not look for its process's file at every chunk. */
+  bool is_busy = writer->count && now - writer->opened_at < RETRY_NS && !process->notes_are_stale;
+  if (is_busy && !write_out(writer)) return 0;
+  writer->opened_at = now;
   int error = process_open();
   return error || !writer->count ? error : write_out(writer);
 }
@@ -115,7 +126,7 @@ static int empty_chunk(struct writer *writer) {
 COLD bool writer_make_room(struct writer *writer, u64 now) {
   if (now < writer->retry_at) return false;
   u64 mask = signals_hold();
-  int error = empty_chunk(writer);
+  int error = empty_chunk(writer, now);
   if (!error && (!writer->chunk || writer->generation != process->generation))
     error = map_chunk(writer);
   if (error) {
@@ -136,7 +147,7 @@ COLD bool writer_make_room(struct writer *writer, u64 now) {
 
 void writer_close(struct writer *writer) {
   char path[NAME_LIMIT];
-  if (!writer->chunk || empty_chunk(writer)) return;
+  if (!writer->chunk || empty_chunk(writer, clock_monotonic())) return;
   segment_path(writer, path);
   if (writer->segment_reserved) trace_reserve(path, writer->segment_reserved = 0);
   live_path(writer, path);

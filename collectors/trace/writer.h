@@ -6,14 +6,15 @@ struct writer {
   struct live_chunk *chunk;
   u32 count, capacity;      /* a capacity of 0 sends every call to writer_make_room */
   u32 heap_used, uncounted; /* hidden calls and late returns */
-  u32 body_limit; /* the chunk is full once its records and heap pass this. Within the heap. */
+  u32 body_limit;           /* the chunk is full once its records and heap pass this. */
   u64 first, base;
   u32 lane, tid;
 
   u32 segment, generation;
+  bool is_light; /* records were over a quarter of the last chunk */
   u64 segment_size, segment_reserved;
   enum loss refusal;
-  u64 retry_at;
+  u64 retry_at, opened_at;
   u32 checksums[sizeof(struct live_chunk) / CHECKSUM_BLOCK + 1];
 };
 
@@ -22,7 +23,7 @@ INLINE bool writer_has_heap(const struct writer *writer) {
 }
 
 INLINE bool writer_has_room(const struct writer *writer) {
-  return writer->count < writer->capacity &&
+  return writer->count < writer->capacity && writer_has_heap(writer) &&
          writer->count * (u32)sizeof(struct record) + writer->heap_used <= writer->body_limit;
 }
 
