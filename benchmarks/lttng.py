@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.measuring import HERE, warm_free_memory
+from benchmarks.measuring import HERE, warm_page_cache
 from tests.support import compile_c, run
 
 # Root's daemon would be the whole machine's, whatever LTTNG_HOME says.
@@ -36,7 +36,7 @@ class Lttng:
             self._control("enable-event", "--userspace", "--channel=calls", "peer:*")
             self._control("start")
             switches = {"LD_PRELOAD": self._wrappers, "LTTNG_UST_ALLOW_BLOCKING": 1}
-            warm_free_memory()
+            warm_page_cache()
             output = run(command, env=env | switches | {"LTTNG_HOME": self._home}).stdout
             self._control("stop")
             listing = self._control("list", "benchmark")

@@ -24,18 +24,19 @@ def medians(rounds, **contenders):
     return {name: statistics.median(values) for name, values in samples.items()}
 
 
-def warm_free_memory():
+def warm_page_cache():
     """A virtual machine may give free pages back to its host, and pay dearly to use them again.
-    That is the cost of any file that grows there, so it is kept out of every contender's figure."""
-    bytearray(b"x") * (512 << 20)
+    Writing and deleting a file just before a run brings them back."""
+    with tempfile.TemporaryFile() as file:
+        file.writelines([bytes(256 << 10)] * 1400)
 
 
 @contextlib.contextmanager
-def recorded(command, env, calls):
+def recorded(command, env, calls, prepare=warm_page_cache):
     """Run a command under urtrace, which must record `calls` calls. Gives output and trace."""
     with tempfile.TemporaryDirectory() as folder:
         trace = Path(folder, "trace")
-        warm_free_memory()
+        prepare()
         output = run(command, trace, env=env).stdout
         opened = urtrace.open(trace)
         assert len(opened.calls) >= calls, f"{len(opened.calls)} of {calls} calls recorded"

@@ -1,6 +1,8 @@
 """What recording costs the traced program."""
 
 import importlib.util
+import time
+from functools import partial
 from pathlib import Path
 
 from benchmarks.lttng import size_of
@@ -53,6 +55,12 @@ def calls(lttng, count, rounds):
             ),
         ]
     ]
+    # Long enough for such a machine to have given its free pages back.
+    cold = partial(recorded, prepare=lambda: time.sleep(3))
+    command = [workload("cl_calls", *pocl.flags), "setarg", count]
+    ns = medians(rounds, bare=bare(command, pocl.env), ours=under(cold, command, pocl.env, count))
+    added = ns["ours"] - ns["bare"]
+    report("clSetKernelArg, after idling", f"urtrace +{added:.1f}", peers[0] / added, "x")
     _through_xpti(count, rounds, allowed=peers[1] / AHEAD)
 
 
