@@ -1,6 +1,7 @@
 """The traces that the viewer shows, and the threads that read them."""
 
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -11,6 +12,8 @@ from urtrace.analysis.parting import Parting
 from urtrace.dashboards.index import Index
 from urtrace.errors import UrtraceError
 
+FIRST_PAGE_SECONDS = 4
+
 
 class Session:
     def __init__(self, paths: list[Path]) -> None:
@@ -18,6 +21,7 @@ class Session:
         self.changes: list[Change] | None = None
         self.parting: Parting | None = None
         self.failure = ""
+        self.shown = threading.Event()
         self._readers: list[threading.Thread] = []
         self._comparer = self._thread(self._compare)
 
@@ -26,11 +30,16 @@ class Session:
         return any(thread.is_alive() for thread in (*self._readers, self._comparer))
 
     def start(self, follow: bool) -> None:
+        # On few cores, reading a large trace would hold up the browser's first page.
+        deadline = time.monotonic() + FIRST_PAGE_SECONDS
+
+        def give_way() -> None:
+            self.shown.wait(max(0, deadline - time.monotonic()))
+
         for index in self.indexes:
             live = follow or index.growing or not index.source.processes
-            self._readers.append(
-                self._thread(partial(index.follow, follow) if live else index.build)
-            )
+            read = partial(index.follow, follow) if live else partial(index.build, True, give_way)
+            self._readers.append(self._thread(read))
             self._readers[-1].start()
         if len(self.indexes) > 1:
             self._comparer.start()

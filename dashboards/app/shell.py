@@ -96,6 +96,7 @@ def _update(session: Session, asked: dict[str, Any]) -> list[Any]:
     ]
     shell = {"serial": asked["serial"], "busy": busy, "digests": digests, "page": view.page}
     shell["title"] = text(session.indexes[view.trace].source.path.name)["text"]
+    session.shown.set()
     old = asked["digests"] or [None] * len(parts)
     return [
         shell,

@@ -5,7 +5,7 @@ It is read in stages, the quickest first, and can be asked at any moment by othe
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from urtrace.analysis.ahead import read_ahead
@@ -67,13 +67,15 @@ class Index:
         done = self.calls.spans if self.stage == CALLS else self.objects.site_of_call
         return min(1.0, len(done) / max(1, self._expected))
 
-    def build(self, findings: bool = True) -> "Index":
-        """Reads the trace as it was when it was opened."""
+    def build(self, findings: bool = True, give_way: Callable[[], object] = bool) -> "Index":
+        """Reads the trace as it was when opened. `give_way` may block between batches of calls."""
         ranks = Ranks(self.source.processes)
         for batch in read_ahead(batches(self.source, handles=False)):
             ranks.add(batch)
             self._add_calls(batch)
             self._publish(batch, self.calls)
+            if not batch.last:
+                give_way()
         self._enter(OBJECTS)
         for batch in self._add_objects(batches(self.source)):
             self._publish(batch, self.device, self.memory, self.objects)
