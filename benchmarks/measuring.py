@@ -15,13 +15,13 @@ def workload(name, *flags):
     return compile_c(HERE / "workloads" / f"{name}.c", "-O2", *flags)
 
 
-def medians(rounds, **contenders):
+def medians(rounds, pick=statistics.median, **contenders):
     """Call each in turn, round after round, so that all see the same noise."""
     samples = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, measure in contenders.items():
             samples[name].append(measure())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return {name: pick(values) for name, values in samples.items()}
 
 
 def warm_page_cache():

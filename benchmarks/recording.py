@@ -25,13 +25,14 @@ def under(recorder, command, env, calls, field=0):
     return measure
 
 
-def against_lttng(name, command, env, calls, lttng, rounds):
+def against_lttng(name, command, env, calls, lttng, rounds, **statistic):
     """Report the added cost of a call, and return LTTng's."""
     ns = medians(
         rounds,
         bare=bare(command, env),
         ours=under(recorded, command, env, calls),
         peer=under(lttng.recorded, command, env, calls),
+        **statistic,
     )
     ours, peer = ns["ours"] - ns["bare"], ns["peer"] - ns["bare"]
     figures = f"bare {ns['bare']:.1f}, urtrace +{ours:.1f}, LTTng +{peer:.1f}"
@@ -89,13 +90,15 @@ def _through_xpti(count, rounds, allowed):
 
 
 def threads(lttng, count, rounds):
-    heading("Added CPU time of clSetKernelArg by the number of threads, in ns")
+    heading("Added CPU time of clSetKernelArg by the number of threads, in the best round, in ns")
     pocl = runtimes.pocl()
     for number in (1, 2, 8, 64):
         # More would not fit LTTng's buffers, and it discards behind a thread that is preempted.
         each = count // 2 // number
         command = [workload("cl_threads", *pocl.flags), number, each]
-        against_lttng(f"{number} thread(s)", command, pocl.env, number * each, lttng, rounds)
+        against_lttng(
+            f"{number} thread(s)", command, pocl.env, number * each, lttng, rounds, pick=min
+        )
 
 
 def filters(_lttng, count, rounds):
