@@ -29,7 +29,10 @@ def load_ipython_extension(shell: Any) -> None:
         Records the cell's calls and shows the trace. NAME is a variable to put it in, even if the
         cell fails. -o keeps it in a directory. --stacks records the line that made each call.
         """
-        options = parser.parse_args(shlex.split(line))
+        try:
+            options = parser.parse_args(shlex.split(line))
+        except ValueError as error:  # an open quote
+            raise UsageError(str(error)) from None
         if options.name and not options.name.isidentifier():
             raise UsageError(f"{options.name!r} is not a variable's name")
         try:

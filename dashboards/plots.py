@@ -20,7 +20,7 @@ from urtrace.read.source import Source
 if TYPE_CHECKING:
     from urtrace.trace import Trace
 
-Time = int | str | None
+Time = float | str | None
 WIDTH = 1000
 
 
@@ -101,6 +101,8 @@ class Plots:
     def _from_origin(self, time: Time) -> int | None:
         if time is None or isinstance(time, str):
             return None if time is None else units.parse_duration(time)
+        if isinstance(time, float) and 0 < time < 1000:  # meant as seconds, as in the log
+            raise UrtraceError(f"a number is nanoseconds: for seconds, write '{time}s'")
         origin = self.index.origin
         return int(time) - origin if time > origin // 2 else int(time)
 

@@ -66,6 +66,7 @@ def test_a_terminated_export_leaves_nothing(record, tmp_path):
         ("--to csv -o x --start soon", "'soon' is not a time"),
         ("--to csv -o x --start 2 --end 1s", "--end is before --start"),
         ("--to csv -o x --filter (", "no regular expression"),
+        ("--to csv -o x --filter a{99999999999}", "no regular expression"),
         ("--to chrome -o x --table calls", "--table is for"),
         ("--to chrome -o no/such/x", "cannot create"),
         ("--to otlp -o x", "--output is for files"),

@@ -16,6 +16,7 @@ def test_the_magic_traces_a_cell(tmp_path):
         "[t.args('clCreateBuffer')['size'].tolist() for t in (first, second)]",
         "%%urtrace -o 'kept here'\nran = True",
         "%%urtrace 3x\nran = True",
+        "%%urtrace -o 'open\nran = True",
         "'ran' in globals()",
         allow_errors=True,
     ).cells
@@ -27,4 +28,5 @@ def test_the_magic_traces_a_cell(tmp_path):
     assert 3 in urtrace.open(tmp_path / "kept here").sites["python_line"].tolist()
     assert "kept here" in str(cells[5].outputs)
     assert "not a variable's name" in str(cells[6].outputs)
-    assert value(cells[7]) is False
+    assert "UsageError: No closing quotation" in str(cells[7].outputs)
+    assert value(cells[8]) is False

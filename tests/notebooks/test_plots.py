@@ -46,6 +46,7 @@ def test_durations_of_a_kernel_or_a_function(busy):
         (lambda plot: plot.durations("nope"), "no function or kernel"),
         (lambda plot: plot.timeline(call=10**9), "no call"),
         (lambda plot: plot.timeline("2s", "1s"), "must be after"),
+        (lambda plot: plot.timeline(0.2, 0.5), "write '0.2s'"),
         (lambda plot: plot.memory("soon"), "not a duration"),
     ],
 )

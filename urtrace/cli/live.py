@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
 
     try:
         options.filter = re.compile(options.filter) if options.filter else None
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise UrtraceError(f"--filter: {error}") from None
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     adapters = ",".join(f'"{_find_adapter(name, options)}"' for name in options.adapter)

@@ -95,5 +95,5 @@ def _check(options: argparse.Namespace, command: list[str], settings: Settings) 
     settings.check()
     try:
         return re.compile(options.filter)
-    except re.error as error:
+    except (re.error, OverflowError) as error:
         raise UrtraceError(f"--filter: {error}") from None
