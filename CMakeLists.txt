@@ -21,7 +21,9 @@ target_link_libraries(urtrace-collector ${CMAKE_DL_LIBS})
 target_link_options(urtrace-collector PRIVATE -static-libgcc)
 target_compile_options(urtrace-collector PRIVATE -fno-plt -fno-tree-slp-vectorize)
 if(URTRACE_SANITIZE)
-  target_compile_options(urtrace-collector PRIVATE -g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # GCC 12 crashes on a checked scope that is inlined into a function that reads foreign memory.
+  target_compile_options(urtrace-collector PRIVATE -g -fsanitize=address,undefined
+    -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope)
   target_link_options(urtrace-collector PRIVATE -fsanitize=address,undefined)
 endif()
 

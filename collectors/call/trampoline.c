@@ -133,12 +133,12 @@ READS_FOREIGN INLINE bool enter_plainly(struct lane *lane, struct frame *frame) 
   if (unlikely(lane->open_count || process->header->paused || !writer_has_room(&lane->writer) ||
                library_at(hook->layer->api, frame->return_address)))
     return false;
+  copy_stack_words(frame, hook->stack_words); /* inputs are read from the copy */
   u8 *end = record_inputs(lane, hook, frame, true);
   u64 now;
   if (unlikely(!end || !clock_carry(&lane->clock, &now) || now - lane->writer.base > UINT32_MAX))
     return false;
   record_append(&lane->writer, call, end, now, 0);
-  copy_stack_words(frame, hook->stack_words);
   call->lane = lane;
   call->recorded = true;
   call->lent_status = false;
