@@ -140,9 +140,29 @@ static void done(struct observed *observed) {
     harvest_queue(timing->queue, false);
 }
 
+static bool records_commands_of(const struct plan *plan) {
+  if (!settings_want_api(plan_at(plan, plan->api))) return false;
+  for (u32 i = 0; i < plan->function_count; i++) {
+    const struct function *function = plan_function(plan, i);
+    if (role_in(&(struct layer){.plan = plan}, function)->kind == ROLE_COMMAND &&
+        settings_want_function(plan_at(plan, function->name)))
+      return true;
+  }
+  return false;
+}
+
+/* A filter that leaves out every command leaves nothing to time, so those calls cost nothing. */
+static bool has_work(void) {
+  static enum { UNKNOWN, NO, YES } answer;
+  for (unsigned i = 0; i < plan_count && !answer; i++)
+    if (records_commands_of(plans[i])) answer = YES;
+  if (!answer) answer = NO;
+  return answer == YES;
+}
+
 static bool wants(const struct layer *layer, const struct function *function) {
   return !settings.no_device_timing && layer->is_known && role_in(layer, function)->kind &&
-         strcmp(layer->api->name, "ur_adapter");
+         strcmp(layer->api->name, "ur_adapter") && has_work();
 }
 
 OBSERVER(90, device_timing) = {

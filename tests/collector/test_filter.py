@@ -51,3 +51,18 @@ def test_api_chooses_the_layers(tmp_path, runtime, apis, expected):
     command = [sys.executable, "-c", "import dpctl; dpctl.SyclQueue().wait()"]
     run(command, tmp_path / "t", way="preload", env=runtime().env | {"URTRACE_API": apis})
     assert set(urtrace.open(tmp_path / "t").calls["api"]) == expected
+
+
+@pytest.mark.parametrize(("pattern", "hooked"), [("clFlush", False), ("clEnqueueReadBuffer", True)])
+def test_a_launch_that_is_left_out_is_hooked_only_to_time_other_commands(tmp_path, pattern, hooked):
+    source = """
+        #include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+          void *library = dlopen("libOpenCL.so.1", RTLD_NOW);
+          char *launch = dlsym(library, "clEnqueueNDRangeKernel");
+          char *left_out = dlsym(library, "clUnloadCompiler");
+          printf("%ld", launch - left_out);
+        }"""
+    program, env = compile_c(source), {"URTRACE_FILTER": pattern}
+    assert (run([program], tmp_path / "t", env=env).stdout != run([program]).stdout) == hooked
