@@ -1,15 +1,17 @@
 #include "trace/budget.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "settings.h"
 #include "trace/process.h"
 
-/* A process surveys the directory each time it has written this share of the limit. */
+/* Under --last, a process surveys the directory each time it has written this share. */
 #define STEPS 16
 
 struct segment {
@@ -52,7 +54,7 @@ static void add_segment(int directory, const char *name, void *context) {
   struct stat status = {0};
   if (!is_segment(name) || SYS(newfstatat, directory, name, &status, AT_SYMLINK_NOFOLLOW)) return;
   survey->total += status.st_size;
-  if (!settings.last || (survey->count == survey->capacity && !grow(survey))) return;
+  if (survey->count == survey->capacity && !grow(survey)) return;
   struct segment *segment = &survey->segments[survey->count++];
   segment->size = status.st_size;
   segment->modified = status.st_mtim.tv_sec * 1000000000ull + status.st_mtim.tv_nsec;
@@ -75,28 +77,47 @@ static void drop_oldest(struct survey *survey) {
   *oldest = survey->segments[--survey->count];
 }
 
-static u64 survey_and_trim(u64 wanted) {
+static void survey_and_trim(u64 wanted) {
   struct survey survey = {0};
   directory_visit("calls", add_segment, &survey);
   while (survey.count && survey.total + wanted > settings.last) drop_oldest(&survey);
   if (survey.capacity) SYS(munmap, survey.segments, survey.capacity * sizeof(struct segment));
-  return survey.total;
 }
 
 u64 budget_segment_size(void) {
   return least(settings.last ? settings.last / STEPS : GIB, file_size_limit());
 }
 
-bool budget_admit(u64 bytes) {
-  struct budget *budget = &process->budget;
-  u64 limit = least(settings.last - 1, settings.max_size - 1) + 1, step = limit / STEPS;
-  if (!limit) return true;
-  if (__atomic_add_fetch(&budget->since_survey, bytes, __ATOMIC_RELAXED) > step ||
-      !budget->surveyed) {
-    budget->since_survey = 0;
-    budget->surveyed = true;
-    budget->used = survey_and_trim(bytes + step);
+static void drop_for(u64 bytes) {
+  u64 step = settings.last / STEPS;
+  u64 before = __atomic_fetch_add(&process->bytes_offered, bytes, __ATOMIC_RELAXED);
+  /* Ranks write in step. Out of phase, one of them surveys for each step that all have written. */
+  u64 position = before + process->header->began * 0x9e3779b97f4a7c15ull % step;
+  if (!before || position % step + bytes >= step) survey_and_trim(bytes + step);
+}
+
+/* An append is the one atomic addition that all threads and processes share, and needs no lock. A
+ * survey would miss the chunks that others are about to write. */
+static int claim(u64 bytes) {
+  static u8 zeros[sizeof(struct live_chunk) / KIB + 4];
+  /* Halved, so that what others append meanwhile cannot bring on a SIGXFSZ. */
+  u64 limit = least(settings.max_size / KIB, file_size_limit() / 2);
+  u64 wanted = (bytes + KIB - 1) / KIB;
+  int file = trace_open("urtrace.tally", O_WRONLY | O_CREAT | O_APPEND);
+  if (file < 0) return file;
+  long wrote =
+      SYS(lseek, file, 0, SEEK_END) + wanted > limit ? -EFBIG : SYS(write, file, zeros, wanted);
+  u64 end = SYS(lseek, file, 0, SEEK_CUR);
+  SYS(close, file);
+  return wrote < 0 ? (int)wrote : (u64)wrote < wanted ? -ENOSPC : end > limit ? -EFBIG : 0;
+}
+
+int budget_admit(u64 bytes, u64 *claimed) {
+  if (settings.max_size && bytes > *claimed) {
+    int error = claim(bytes - *claimed);
+    if (error) return error;
+    *claimed = bytes;
   }
-  u64 used = __atomic_add_fetch(&budget->used, bytes, __ATOMIC_RELAXED);
-  return !settings.max_size || used <= settings.max_size;
+  if (settings.last) drop_for(bytes);
+  return 0;
 }

@@ -15,10 +15,7 @@ extern struct process {
   char name[NAME_LIMIT / 8 * 7];
   struct lane *lanes, *next_to_check;
   u32 lane_count;
-  struct budget {
-    u64 used, since_survey;
-    bool surveyed;
-  } budget;
+  u64 bytes_offered; /* to the flight recorder */
 } *process HIDDEN;
 
 /* Set where the kernel cannot zero memory at a fork: then every call compares the pid. */

@@ -62,6 +62,14 @@ static size_t sum_blocks(const struct iovec *pieces, int count, u32 *sums) {
   return (position + CHECKSUM_BLOCK - 1) / CHECKSUM_BLOCK;
 }
 
+static int append_chunk(struct writer *writer, const char *path, const struct iovec *pieces,
+                        int count, u64 size) {
+  int error = budget_admit(size, &writer->claimed);
+  if (!error) error = trace_append(path, pieces, count);
+  if (!error) writer->claimed = 0;
+  return error;
+}
+
 static int write_out(struct writer *writer) {
   struct live_chunk *chunk = writer->chunk;
   struct chunk_header header = chunk->header;
@@ -84,9 +92,9 @@ static int write_out(struct writer *writer) {
 
   char path[NAME_LIMIT];
   segment_path(writer, path);
-  int error = budget_admit(size) ? trace_append(path, pieces, LENGTH(pieces)) : -EFBIG;
+  int error = append_chunk(writer, path, pieces, LENGTH(pieces), size);
   if (error == -ENOENT && !process_open() && !trace_prepare())
-    error = trace_append(path, pieces, LENGTH(pieces));
+    error = append_chunk(writer, path, pieces, LENGTH(pieces), size);
   if (error) return error;
   __atomic_add_fetch(&process->header->written, header.calls, __ATOMIC_RELAXED);
   __atomic_store_n(&chunk->header.count, 0, __ATOMIC_SEQ_CST);

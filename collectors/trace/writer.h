@@ -12,7 +12,7 @@ struct writer {
 
   u32 segment, generation;
   bool is_light; /* records were over a quarter of the last chunk */
-  u64 segment_size, segment_reserved;
+  u64 segment_size, segment_reserved, claimed;
   enum loss refusal;
   u64 retry_at, opened_at;
   u32 checksums[sizeof(struct live_chunk) / CHECKSUM_BLOCK + 1];

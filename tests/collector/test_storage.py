@@ -113,11 +113,15 @@ def test_a_bad_setting_gets_one_line_and_the_program_runs(tmp_path, setting):
     assert name in line
 
 
-def test_max_size_keeps_the_oldest_calls(tmp_path):
-    program, _ = counting.start(tmp_path, 4, CALLS // 4, {"URTRACE_MAX_SIZE": "2 MiB"})
-    assert program.wait() == 0
-    assert 1.5 * MIB < size_of(tmp_path / "t/calls") <= 2 * MIB
-    assert "size" in accounted_for(tmp_path / "t", CALLS)[1]
+@pytest.mark.parametrize(("processes", "threads"), [(1, 1), (1, 16), (24, 1)])
+def test_max_size_holds_however_many_write_at_once(tmp_path, processes, threads):
+    (tmp_path / "counters").write_bytes(bytes(64 * threads))
+    program = f"{on_stand_in('counting.c')} {tmp_path}/counters {threads} {CALLS // threads}"
+    script = f"for i in $(seq {processes}); do {program} & done; wait"
+    run(["sh", "-c", script], tmp_path / "t", env={"URTRACE_MAX_SIZE": "8 MiB"})
+    largest_chunk = 360 * 1024
+    assert 8 * MIB - 2 * largest_chunk < size_of(tmp_path / "t/calls") <= 8 * MIB
+    assert "size" in accounted_for(tmp_path / "t", processes * CALLS)[1]
 
 
 def test_the_flight_recorder_keeps_the_newest_calls(tmp_path):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from urtrace.errors import UrtraceError
 
 APIS = ("ur", "opencl", "hip")
-_SIZE = r"(?ai)(\d+\.?\d*|\.\d+)(?:([KMGT])(?:iB|B)?|B)?"
+_SIZE = r"(?ai)(\d+\.?\d*|\.\d+) *(?:([KMGT])(?:iB|B)?|B)?"
 _SMALLEST_SIZE = 1 << 20
 _LARGEST_SIZE = 1 << 60
 
