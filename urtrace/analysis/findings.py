@@ -80,7 +80,7 @@ class Checker:
     def report(self) -> Report:
         assert self._last, "a trace has at least one batch"
         found = [finding for rule in self._misuse + self._others for finding in rule.findings()]
-        found += self._devices.findings(self._last)
+        found += self._devices.findings()
         untimed = bool(self._kernels.rows()) and not self._devices.utilisation.rows()
         return Report(sorted(found, key=_urgency), list(_unchecked(self._last, untimed)))
 

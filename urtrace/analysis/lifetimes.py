@@ -25,6 +25,7 @@ from urtrace.read.arrays import (
     split_by,
     stable_order,
 )
+from urtrace.read.counters import HANDLES
 from urtrace.read.frame import Frame
 
 # A runtime has one of each of these, however it is asked for them.
@@ -85,8 +86,6 @@ class Lifetimes:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
         self._carried: Array = np.empty(0, HANDLE)
-        self._count = 0
-        self._numbers: dict[int, int] = {}
 
     def advance(
         self, frame: Frame, mentions: Mentions, registered_by: Array | None
@@ -175,8 +174,7 @@ class Lifetimes:
     def _new_handles(self, frame: Frame, origins: Mentions, keys: Array) -> Array:
         new = np.zeros(len(keys), HANDLE)
         created = origins.effect == CREATES
-        new["id"] = np.arange(self._count, self._count + len(new))
-        self._count += len(new)
+        new["id"] = frame.counters.next(HANDLES, frame, origins.row)
         new["key"], new["type"], new["address"] = keys, origins.type, origins.address
         new["process"] = frame.process[origins.row]
         new["birth"] = np.where(created, origins.time, ALWAYS)
@@ -185,9 +183,8 @@ class Lifetimes:
         new["death"] = NEVER
         new["released_by"] = new["inner"] = new["kernel_name"] = NONE
         for kind, which in split_by(self._types.kind_of[origins.type]):
-            before = self._numbers.get(kind, 0)
-            new["number"][which] = np.arange(before + 1, before + 1 + len(which))
-            self._numbers[kind] = before + len(which)
+            series = self._types.kinds[kind]
+            new["number"][which] = frame.counters.next(series, frame, origins.row[which]) + 1
         return new
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from urtrace.read import chunks
 from urtrace.read.arrays import NEVER, Array, offsets_of, split_by
 from urtrace.read.chunks import Body, Chunk
+from urtrace.read.counters import Counters
 from urtrace.read.heap import Heap
 from urtrace.read.returns import LateReturns
 from urtrace.read.signatures import Signature
@@ -22,16 +23,18 @@ class Piece(NamedTuple):
     body: Body
     positions: Array
     signature: Array
+    trimmed_at: int | None = None  # the position of the body's first record, if it is not whole
 
     def part(self, which: slice) -> "Piece":
-        return Piece(self.chunk, self.body, self.positions[which], self.signature[which])
+        return self._replace(positions=self.positions[which], signature=self.signature[which])
 
     @property
     def records(self) -> Array:
-        first, last = self.positions[0], self.positions[-1]
+        skipped = self.trimmed_at or 0
+        first, last = self.positions[0] - skipped, self.positions[-1] - skipped
         if last - first == len(self.positions) - 1:
             return self.body.records[first : last + 1]
-        return self.body.records.take(self.positions, axis=0)
+        return self.body.records.take(self.positions - skipped, axis=0)
 
 
 class Frame:
@@ -39,6 +42,7 @@ class Frame:
     serial: Array  # like `id`, but hidden calls are counted too
     id: Array  # NONE if hidden
     horizon: int  # the calls of later frames start no earlier
+    counters: Counters
 
     def __init__(self, source: Source, pieces: list[Piece], again: int) -> None:
         """Merges the pieces by time. The first `again` are single calls that were in an earlier
@@ -82,7 +86,7 @@ class Frame:
         unsorted = rows if self._order is None else self._order[rows]
         offsets = offsets_of(self._counts)
         numbers = np.searchsorted(offsets, unsorted, side="right") - 1
-        heaps = {piece.chunk: number for number, piece in enumerate(self._pieces)}
+        heaps = {p.chunk: number for number, p in enumerate(self._pieces) if p.trimmed_at is None}
         for row, number, at in np.stack([rows, numbers, unsorted - offsets[numbers]]).T.tolist():
             chunk, position = self._pieces[number].chunk, int(self._pieces[number].positions[at])
             late = returns.find(chunk, position)
@@ -148,6 +152,11 @@ class Frame:
         for row, (heap, offset) in self._late_outputs.items():
             outputs[row] = self._heap_starts[heap] + offset
         return outputs
+
+    def into_chunk(self, rows: Array) -> Array:
+        """How long after its chunk's base time each of these calls starts."""
+        times: Array = self._records[:, chunks.START][rows]
+        return times
 
     def statuses(self, failed: Array) -> Array:
         """The status code of each of these rows."""

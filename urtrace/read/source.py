@@ -3,7 +3,7 @@
 import copy
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from urtrace.read import chunks, files, pack
 from urtrace.read.arrays import Array
 from urtrace.read.chunks import Chunk
 from urtrace.read.contents import Contents
+from urtrace.read.counters import Counters
 from urtrace.read.process import MAX_SIZE, Process, decode, number, read_counters, read_process
 from urtrace.read.signatures import Catalog
 
@@ -32,6 +33,7 @@ class Source:
         self.files: files.Files = packed.files if packed else files.Directory(str(self.path))
         self.fixed = bool(packed)  # it cannot be followed
         self.command = _read_manifest(Path(path), packed)
+        self.counters: Callable[[], Counters] = Counters  # for each pass
         self._empty()
         if packed:
             self._take(packed)

@@ -11,13 +11,17 @@ import numpy as np
 from urtrace.read import chunks
 from urtrace.read.arrays import ALWAYS, NEVER, NONE
 from urtrace.read.chunks import Chunk
+from urtrace.read.counters import CALLS
 from urtrace.read.frame import Frame, Piece
+from urtrace.read.opened import Opened, trimmed
 from urtrace.read.returns import LateReturns
 from urtrace.read.signatures import UNKNOWN
 from urtrace.read.source import Source
 
 POLL_SECONDS = 0.05
-_CROWD, _CALLS_A_PIECE, _SAMPLED = 1 << 15, 128, 32
+_CROWD, _CALLS_A_PIECE, _SAMPLED = 1 << 15, 256, 32
+_LARGEST = 1 << 19  # calls of a frame, however many lanes there are
+_HELD = 256  # chunks that stay in memory between frames; others are read again
 Key = tuple[str, int, int]
 
 
@@ -44,7 +48,7 @@ class Stream:
         self._waiting: dict[Key, Chunk] = {}
         self._done: dict[Key, int] = {}  # how many of a chunk's records have been given
         self._running: list[_Running] = []
-        self._serials = self._ids = 0
+        self._serials, self._counters = 0, source.counters()
         self._add(list(source.chunks.values()))
         if only is not None:
             self._waiting = {chunk.key: chunk for chunk in only if chunk.count}
@@ -77,15 +81,16 @@ class Stream:
     def _frames_before(self, limit: int) -> Iterator[Frame]:
         start_of = self.source.start_of
         queue = deque(sorted(self._waiting.values(), key=lambda c: (start_of(c), c.key)))
-        opened: list[Piece] = []
+        opened: list[Opened] = []
         returned = self._take_returned()
         crowded = False
         while True:
             # Taking at least as many new calls as are carried keeps the work linear.
-            wanted = max(self.size, sum(len(piece.positions) for piece in opened))
+            wanted = max(self.size, sum(len(one.starts) for one in opened))
             while queue and not crowded and wanted > 0 and start_of(queue[0]) < limit:
-                opened.append(self.open(queue.popleft()))
-                wanted -= max(len(opened[-1].positions), len(opened[-1].body.heap) // 128)
+                piece = self.open(chunk := queue.popleft())
+                opened.append(Opened(piece, start_of(chunk), held=len(opened) < _HELD))
+                wanted -= max(len(piece.positions), len(piece.body.heap) // 128)
             horizon = min(start_of(queue[0]), limit) if queue else limit
             nearer = self._nearer(opened, horizon)
             crowded, horizon = nearer < horizon, nearer
@@ -117,46 +122,33 @@ class Stream:
             positions = positions[positions >= done]
         return Piece(chunk, body, positions, signature[positions])
 
-    def _nearer(self, opened: list[Piece], horizon: int) -> int:
+    def _nearer(self, opened: list[Opened], horizon: int) -> int:
         """With many lanes, the calls before the next chunk can be too many for one frame."""
-        most = max(2 * self.size, _CALLS_A_PIECE * len(opened), _CROWD)
-        if sum(len(piece.positions) for piece in opened) <= 2 * most:
+        crowd = min(_CALLS_A_PIECE * len(opened), _LARGEST)
+        most = max(min(2 * self.size, max(self.size, _LARGEST)), crowd, _CROWD)
+        if sum(len(one.starts) for one in opened) <= 2 * most:
             return horizon
-        sample = [
-            body.records[positions[::_SAMPLED], chunks.START].astype(np.int64)
-            + self.source.start_of(chunk)
-            for chunk, body, positions, _ in opened
-        ]
-        nearer = int(np.partition(np.concatenate(sample), most // _SAMPLED)[most // _SAMPLED]) + 1
+        sample = [one.starts[::_SAMPLED].astype(np.int64) + one.base for one in opened]
+        times = np.concatenate(sample)
+        nearer = int(np.partition(times, most // _SAMPLED)[most // _SAMPLED]) + 1
         if nearer >= horizon:
             return horizon
         # Forged records need not be in order, and must not make frames tiny.
-        count = sum(self._count_before(piece, nearer) for piece in opened)
+        count = sum(one.count_before(nearer) for one in opened)
         return nearer if count >= most // 4 else horizon
 
-    def _count_before(self, piece: Piece, horizon: int) -> int:
-        chunk, body, positions, _ = piece
-        span = horizon - self.source.start_of(chunk)
-        if span > chunk.span:
-            return len(positions)
-        cut = np.searchsorted(body.records[:, chunks.START][positions], np.uint32(max(0, span)))
-        return int(cut)
-
-    def _cut(self, opened: list[Piece], horizon: int) -> tuple[list[Piece], list[Piece]]:
-        """The calls that start before the horizon, and the rest."""
-        before, after = [], []
-        for piece in opened:
-            chunk, _, positions, _ = piece
-            count = self._count_before(piece, horizon)
-            if count:
-                before.append(piece.part(slice(count)))
-            if count < len(positions):
-                after.append(piece.part(slice(count, None)))
-                self._done[chunk.key] = int(positions[count])
-            else:
-                self._done[chunk.key] = chunk.count
-                del self._waiting[chunk.key]
-        return before, after
+    def _cut(self, opened: list[Opened], horizon: int) -> tuple[list[Piece], list[Opened]]:
+        """The calls that start before the horizon, and the chunks that have more."""
+        before = []
+        for one in opened:
+            key = one.chunk.key
+            if (count := one.count_before(horizon)) or not len(one.starts):
+                piece, self._done[key] = one.take(count, self.open)
+                if len(piece.positions):
+                    before.append(trimmed(piece) if len(opened) > _HELD else piece)
+            if not len(one.starts):
+                del self._waiting[key]
+        return before, [one for one in opened if len(one.starts)]
 
     def _take_returned(self) -> list[tuple[_Running, Piece]]:
         """The calls that were given as running and have returned since."""
@@ -183,13 +175,13 @@ class Stream:
         new = len(frame) - again
         frame.serial = np.arange(self._serials - again, self._serials + new)
         self._serials += new
-        if frame.hidden.any():
-            frame.id = np.cumsum(~frame.hidden)
-            frame.id += self._ids - 1 - np.count_nonzero(~frame.hidden[:again])
-            frame.id[frame.hidden] = NONE
-        else:
-            frame.id = np.arange(self._ids - again, self._ids + new)
-        self._ids += int(np.count_nonzero(~frame.hidden[again:]))
+        rows = np.flatnonzero(~frame.hidden[again:])
+        rows += again
+        frame.counters = self._counters
+        frame.id = ids = self._counters.next(CALLS, frame, rows)
+        if len(rows) < len(frame):
+            frame.id = np.full(len(frame), NONE)
+            frame.id[rows] = ids
         frame.serial[:again] = [call.serial for call, _ in returned]
         frame.id[:again] = [call.id for call, _ in returned]
         self._running += (

@@ -68,6 +68,8 @@ class Failures:
                 result = _result(signature, status)
                 if severity(signature.name, result):
                     self._count(scan, rows[statuses == status], result)
+        for group in self._tally:
+            group.note = self._logs.of(group.call.id) or ""
 
     def findings(self) -> Iterator[Finding]:
         for group in self._tally:
@@ -75,9 +77,8 @@ class Failures:
             on = f" on {group.made}" if group.object else ""
             message = f"{group.call} failed with {result}{on}.{group.times}"
             advice = next(text for case, text in _ADVICE.items() if roles.matches(case, result))
-            log = self._logs.of(group.call.id)
             level = severity(group.call.function, result) or ERROR
-            yield group.finding("failed-call", level, message, advice, log)
+            yield group.finding("failed-call", level, message, advice, group.note or None)
 
     def _count(self, scan: Scan, rows: Array, result: str) -> None:
         objects = _objects(scan, rows)

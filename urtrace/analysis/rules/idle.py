@@ -32,6 +32,7 @@ class IdleDevices:
         self.utilisation, self._samples = Utilisation(), HostSamples()
         self._origins: dict[tuple[int, str, str | None], int] = {}  # thread, function and site
         self._pending: Array = np.empty(0, np.int64)  # tags
+        self._tally = Tally()
 
     def add(self, scan: Scan, commands: pa.Table) -> None:
         self._samples.add(scan)
@@ -42,9 +43,15 @@ class IdleDevices:
             tags = np.where(at >= 0, lookup(self._pending, at), -1)
             self._pending = np.delete(self._pending, at[at >= 0])
             self.utilisation.add(commands.drop_columns("call").append_column("call", arrow(tags)))
+        if scan.batch.last:
+            self._judge(scan)
 
-    def findings(self, last: Scan) -> Iterator[Finding]:
-        tally, devices = Tally(), list(self.utilisation.gaps())
+    def findings(self) -> Iterator[Finding]:
+        advice = "Do that work before the first launch, or while the device runs earlier work."
+        return (group.finding("device-idle", WARNING, group.note, advice) for group in self._tally)
+
+    def _judge(self, last: Scan) -> None:
+        devices = list(self.utilisation.gaps())
         # Commands that are lost or untimed would look like idleness.
         if last.batch.losses.get(UNTIMED, 0) > MOST_UNTIMED * sum(u.commands for u, _ in devices):
             return
@@ -52,9 +59,7 @@ class IdleDevices:
             gaps = every.take(every.tag >= 0)
             total = int((gaps.end - gaps.start).sum())
             if total >= max(LEAST_NS, LEAST_SHARE * use.span_ns) and last.sure[use.process]:
-                tally.merge(self._describe(last, use, gaps, total))
-        advice = "Do that work before the first launch, or while the device runs earlier work."
-        yield from (group.finding("device-idle", WARNING, group.note, advice) for group in tally)
+                self._tally.merge(self._describe(last, use, gaps, total))
 
     def _tags(self, scan: Scan) -> Array:
         frame = scan.frame

@@ -20,12 +20,18 @@ class NeverCompleted:
         self._cause: Array = np.empty(0, np.int64)
         self._since: Array = np.empty(0, np.int64)
         self._stuck: dict[int, Tally] = {}  # by user event
-        self._running: list[bool | None] = []
+        self._left = Tally()  # at the end; a group has a note if its process still runs
 
     def add(self, scan: Scan) -> None:
+        self._follow(scan)
+        for tally in self._stuck.values() if scan.batch.last else ():
+            for group in tally:
+                group.note = "running" if scan.batch.processes[group.call.process].running else ""
+                self._left.merge(group)
+
+    def _follow(self, scan: Scan) -> None:
         cause = self._cause = scan.align(self._cause, NONE)
         since = self._since = scan.align(self._since, NEVER)
-        self._running = [process.running for process in scan.batch.processes]
         if len(rows := scan.rows(roles.makes_user_event)):
             made = scan.handle_of("event", rows, output=True)
             made = made[made >= 0]
@@ -49,11 +55,8 @@ class NeverCompleted:
             tally.add(scan, np.array([row]), find(scan.ids, event), cost=waited)
 
     def findings(self) -> Iterator[Finding]:
-        merged = Tally()
-        for group in (group for tally in self._stuck.values() for group in tally):
-            merged.merge(group)
-        for group in merged:
-            running = self._running[group.call.process]
+        for group in self._left:
+            running = bool(group.note)
             state = "has not been completed yet" if running else "was never completed"
             event = f"{group.made}," if group.object else "a user event"
             spent = f" It waited for {duration(group.cost_ns)}." if group.cost_ns else ""
