@@ -4,6 +4,9 @@ cd "$(dirname "$0")/.."
 # uv does not compile what it installs, so each process would compile pandas again.
 unset PYTHONDONTWRITEBYTECODE
 
+as_root=
+[ "$(id -u)" = 0 ] || as_root=sudo
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
   missing=
@@ -14,14 +17,27 @@ need_packages() {
     esac
   done
   [ -n "$missing" ] || return 0
-  as_root=
-  [ "$(id -u)" = 0 ] || as_root=sudo
   echo "installing$missing"
   $as_root apt-get update -qq
   # shellcheck disable=SC2086
   $as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq --yes --no-install-recommends $missing >/dev/null
 }
+
+# Unpacks promtool into the virtual environment. Older releases have it only in the prometheus
+# package, which starts a service if it is installed.
+need_promtool() (
+  if command -v promtool >/dev/null; then return; fi
+  echo "unpacking promtool"
+  $as_root apt-get update -qq
+  scratch=$(mktemp -d)
+  trap 'rm -r "$scratch"' EXIT
+  cd "$scratch"
+  download="apt-get download -qq -o APT::Sandbox::User=$(id -un)"
+  $download promtool 2>/dev/null || $download prometheus
+  dpkg-deb --extract ./*.deb .
+  mv usr/bin/promtool "$VIRTUAL_ENV/bin/"
+)
 
 # Makes a virtual environment, with uv in it, and enters it.
 enter_venv() {
@@ -37,10 +53,11 @@ enter_venv() {
 # Gives .venv this checkout, built in place, and every runtime and client that the tests use.
 set_up_for_tests() {
   need_packages \
-    chromium clang clang-tools lld clblast-tests clinfo clpeak cmake g++ gcc-aarch64-linux-gnu gdb git valgrind \
-    libamdhip64-dev libc6-dev-arm64-cross libjemalloc2 libopenmpi-dev make ocl-icd-opencl-dev \
-    openmpi-bin pocl-opencl-icd prometheus qemu-user "$@"
+    chromium clang clang-tools clblast-tests clinfo clpeak cmake g++ gcc-aarch64-linux-gnu gdb git \
+    jq libamdhip64-dev libc6-dev-arm64-cross libjemalloc2 libopenmpi-dev lld make \
+    ocl-icd-opencl-dev openmpi-bin pocl-opencl-icd qemu-user valgrind "$@"
   enter_venv .venv
+  need_promtool
   uv pip install --quiet --editable '.[demo]' --group test --group lint \
     --config-settings-package urtrace:wheel.cmake=false \
     --config-settings-package urtrace:editable.mode=inplace

@@ -26,7 +26,7 @@ _KEPT_OF_UR = (
     "*.spv",
 )
 
-CONDA = threading.Lock()  # two at once spoil its package cache
+CONDA = threading.Lock()  # they share a package cache
 
 
 def pip_install(*arguments):
@@ -54,10 +54,8 @@ def install_dpnp(prefix, version):
 
 
 def install_from_conda(prefix, package):
-    create = ["micromamba", "create", "--yes", "--override-channels", "-c", "conda-forge"]
-    command = [*create, "-p", prefix, package]
     with CONDA:
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)  # --quiet hides errors too
+        subprocess.run([sys.executable, "-m", "tests.support.conda", prefix, package], check=True)
 
 
 def install_hip(prefix, version):
@@ -81,14 +79,8 @@ def ensure(name, install, version):
 def main():
     wanted = [(f"ur-{release}", install_ur, version) for release, version in UR_RELEASES.items()]
     wanted.append(("dpnp-2026.1", install_dpnp, "2026.1.0"))
-    if shutil.which("micromamba"):
-        wanted.append(("hip-6.3", install_hip, "6.3.3"))
-        wanted += [(f"python-{release}", install_python, release) for release in PYTHONS]
-    else:
-        print(
-            "micromamba is not installed, so the tests on HIP and Pythons will fail",
-            file=sys.stderr,
-        )
+    wanted.append(("hip-6.3", install_hip, "6.3.3"))
+    wanted += [(f"python-{release}", install_python, release) for release in PYTHONS]
     ROOT.mkdir(exist_ok=True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda job: ensure(*job), reversed(wanted)))
