@@ -46,7 +46,7 @@ class Trace(Analyses):
     """The calls that a trace held when it was opened. Each table is loaded on first use."""
 
     def __init__(self, path: str | os.PathLike[str] | Source) -> None:
-        self.source = path if isinstance(path, Source) else Source(path)
+        super().__init__(path if isinstance(path, Source) else Source(path))
         self._most_calls = sum(
             min(chunk.count, len(chunk.live.records) if chunk.live else chunk.stored // RECORD)
             for chunk in self.source.chunks.values()

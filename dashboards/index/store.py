@@ -2,14 +2,13 @@
 
 import mmap
 import os
-import tempfile
-import weakref
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from urtrace.read.arrays import Array, split_by
+from urtrace.read.spool import unnamed_file
 
 PAGE = 1 << 16
 BLOCK = 4 * PAGE  # rows that a scan holds at once
@@ -21,7 +20,7 @@ class Store:
     def __init__(self, *searched: str, **columns: DTypeLike) -> None:
         """Each page knows its least and greatest value of the `searched` columns."""
         self._types = {name: np.dtype(dtype) for name, dtype in columns.items()}
-        self._files = {name: _unnamed_file(self) for name in columns}
+        self._files = {name: unnamed_file(self) for name in columns}
         self._bounds: dict[str, list[tuple[int, int]]] = {name: [] for name in searched}
         self._length = 0
 
@@ -81,11 +80,3 @@ class Store:
     def _blocks_with(self, name: str, positions: Array) -> Iterator[tuple[Array, Array]]:
         for block, which in split_by(positions // BLOCK):
             yield self.read(name, slice(block * BLOCK, (block + 1) * BLOCK)), which
-
-
-def _unnamed_file(owner: object) -> int:
-    # /tmp is often memory.
-    descriptor, path = tempfile.mkstemp(prefix="urtrace-", dir=os.environ.get("TMPDIR", "/var/tmp"))
-    os.unlink(path)
-    weakref.finalize(owner, os.close, descriptor).atexit = False
-    return descriptor

@@ -3,10 +3,16 @@ from pathlib import Path
 
 import pytest
 
+import urtrace
 from tests.scale.jobs import generate
 from tests.support import compile_c, run, runtimes
 
 HERE = Path(__file__).parent
+ANALYSES = (
+    *("findings", "by_function", "overhead", "by_kernel", "launch_latency", "transfers"),
+    *("utilisation", "queue_depth", "memory", "peak_memory", "references", "pointers"),
+    "launch_arguments",
+)
 
 
 def record(path, *arguments, **env):
@@ -42,3 +48,27 @@ def dpnp(tmp_path_factory):
     program = HERE.parents[1] / "benchmarks" / "workloads" / "heat.py"
     run([sys.executable, program, 20], path, env=runtimes.dpnp().env)
     return path
+
+
+@pytest.fixture(scope="session")
+def short(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("short") / "t", 30, "die", URTRACE_MOCK=1)
+
+
+@pytest.fixture(scope="session")
+def small_job(short, tmp_path_factory):
+    """Its hosts have the same pids, and a host's ranks make their calls at the very same times."""
+    return generate(short, tmp_path_factory.mktemp("small") / "t", 5, per_host=2)
+
+
+@pytest.fixture(scope="session")
+def layered_job(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("layered")
+    program = HERE.parents[1] / "benchmarks" / "workloads" / "heat.py"
+    run([sys.executable, program, 2], folder / "one", env=runtimes.dpnp().env)
+    return generate(folder / "one", folder / "t", 3, per_host=1, shift_ns=lambda n: -3_000_017 * n)
+
+
+@pytest.fixture(params=ANALYSES)
+def analysis(request):
+    return getattr(urtrace.Trace, request.param)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 
 import pandas as pd
@@ -11,8 +12,13 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import urtrace
+from tests.scale.jobs import generate
+from tests.support import URTRACE
 from tests.support import urtrace as command
 from urtrace.analysis import parts
+from urtrace.export.files.export import export
+from urtrace.export.files.selection import Selected, Selection
+from urtrace.read.source import Source
 
 LOOPBACK = "127.0.0.1"
 
@@ -34,10 +40,39 @@ def client():
         yield client
 
 
-def test_tables_are_the_same(job, client):
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(parts, "PROCESSES", 2)
+
+
+def test_ranks_are_the_same(job, client):
     trace = urtrace.open(job)
-    for method in trace.by_function, trace.ranks:
-        pd.testing.assert_frame_equal(method(client), method())
+    pd.testing.assert_frame_equal(trace.ranks(client), trace.ranks())
+
+
+def test_analyses_are_the_same(layered_job, client, small_parts, analysis):
+    trace = urtrace.open(layered_job)
+    pd.testing.assert_frame_equal(analysis(trace, client), analysis(trace))
+
+
+def test_a_diff_is_the_same(small_job, short, client, small_parts):
+    old, new = urtrace.open(small_job), urtrace.open(short)
+    there, here = old.diff(new, client), old.diff(new)
+    pd.testing.assert_frame_equal(there, here)
+    assert there.attrs == here.attrs != {"parting": None}
+
+
+@pytest.mark.parametrize("form", ["perfetto", "chrome", "parquet", "csv"])
+def test_exports_have_the_same_bytes(small_job, client, small_parts, tmp_path, form):
+    written = []
+    for scheduler in client, None:
+        (folder := tmp_path / str(len(written))).mkdir()
+        selected = Selected(Source(small_job), Selection(), scheduler=scheduler)
+        export(selected, form, str(folder / "out"))
+        files = {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+        written.append((files, selected.calls, selected.commands))
+    assert written[0] == written[1]
+    assert selected.calls == len(urtrace.open(small_job).calls)
 
 
 def test_any_analysis_runs_on_each_rank(job, client, tmp_path):
@@ -56,8 +91,9 @@ def test_a_worker_that_cannot_see_the_trace_says_so(killed, client, tmp_path):
         trace.by_function(client)
 
 
-def test_the_summary_outlives_a_killed_worker(job, client, tmp_path):
-    marker = tmp_path / "killed"
+@pytest.mark.parametrize("words", ["summary --json", "check --json", "export --to perfetto -o -"])
+def test_a_command_outlives_a_killed_worker(short, client, tmp_path, words):
+    job, marker = generate(short, tmp_path / "t", 40), tmp_path / "killed"
 
     class DiesOnce(WorkerPlugin):
         """As it finishes a part, so the result and what it had queued are lost."""
@@ -70,11 +106,14 @@ def test_the_summary_outlives_a_killed_worker(job, client, tmp_path):
                     return
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    before = set(client.run(os.getpid).values())
-    client.register_plugin(DiesOnce())
-    found = command("summary", job, "--json", "--scheduler", client.scheduler.address)
-    assert int(os.readlink(marker)) in before
-    assert found.stdout == command("summary", job, "--json").stdout
+    def output(*more):
+        return subprocess.run([URTRACE, *words.split(), job, *more], capture_output=True).stdout
+
+    client.register_plugin(DiesOnce(), name="dies")
+    there = output("--scheduler", client.scheduler.address)
+    assert int(os.readlink(marker)) != os.getpid()
+    assert there == output()
+    assert len(there) > 1000
 
 
 def test_no_scheduler_is_one_line(killed, monkeypatch):

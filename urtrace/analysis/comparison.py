@@ -1,13 +1,13 @@
 """What changed between two runs: by function, kernel and memory, and where they part."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import NamedTuple
 
 from urtrace.analysis import roles
-from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.batch import SIZE, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.functions import TimeByFunction
 from urtrace.analysis.handles import HARMLESS_LOSSES
@@ -50,7 +50,6 @@ class Run:
     def __init__(self, source: Source, batch_size: int) -> None:
         self.source = source
         self.ended = False
-        self.recent: deque[Batch] = deque(maxlen=2)  # so that a parting call need not be read again
         self._scans = scans(batches(source, size=batch_size, kinds=_NAMED_KINDS))
         self._functions, self._kernels, self._memory = TimeByFunction(), TimeByKernel(), Memory()
         self._commands, self._sequences = Commands(lists=False), Sequences()
@@ -67,7 +66,6 @@ class Run:
         self._memory.add(scan)
         if not comparing:
             return {}
-        self.recent.append(scan.batch)
         return self._sequences.of(scan)
 
     def figures(self) -> Counter[tuple[str, str, str]]:

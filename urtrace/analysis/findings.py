@@ -1,6 +1,8 @@
-"""Runs every rule over a trace, in one pass."""
+"""Runs every rule over a trace, in one pass over each of its parts."""
 
-from collections.abc import Iterator
+import copy
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,8 +11,9 @@ import pyarrow as pa
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import SIZE, batches
 from urtrace.analysis.commands import Commands
-from urtrace.analysis.finding import ERROR, Finding
+from urtrace.analysis.finding import ERROR, Finding, Tally
 from urtrace.analysis.kernel_times import TimeByKernel
+from urtrace.analysis.parts import Scheduler, each
 from urtrace.analysis.rules import (
     churn,
     failures,
@@ -26,6 +29,7 @@ from urtrace.analysis.rules import (
     waits,
 )
 from urtrace.analysis.scan import Scan, scans
+from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
 
 
@@ -42,6 +46,17 @@ class Report(NamedTuple):
     @property
     def has_errors(self) -> bool:
         return any(finding.severity == ERROR for finding in self.findings)
+
+
+class _Cases(NamedTuple):
+    """What is left of a part of a trace once it is checked."""
+
+    tallies: list[Tally]
+    kernels: TimeByKernel
+    recorded: bool
+    timed: bool
+    doubts: list[str]
+    unfinished: list[int]  # pids
 
 
 class Checker:
@@ -78,18 +93,71 @@ class Checker:
         return [f for rule in self._misuse for f in rule.findings() if f.severity == ERROR]
 
     def report(self) -> Report:
-        assert self._last, "a trace has at least one batch"
-        found = [finding for rule in self._misuse + self._others for finding in rule.findings()]
-        found += self._devices.findings()
-        untimed = bool(self._kernels.rows()) and not self._devices.utilisation.rows()
-        return Report(sorted(found, key=_urgency), list(_unchecked(self._last, untimed)))
+        return _report([self.cases()])
+
+    def cases(self) -> _Cases:
+        last = self._last
+        assert last, "a trace has at least one batch"
+        tallies = list(_tallies(self._rules))
+        for group in (group for tally in tallies for group in tally):
+            process = group.call.process + last.frame.source.first_process
+            group.call = group.call._replace(process=process)
+        processes = last.batch.processes
+        return _Cases(
+            tallies,
+            self._kernels,
+            bool(processes),
+            bool(self._devices.utilisation.rows()),
+            list(filter(None, last.doubts)),
+            [processes[number].pid for number in np.flatnonzero(last.sure & ~last.ended)],
+        )
+
+    @property
+    def has_kernels(self) -> bool:
+        return bool(self._kernels.rows())
+
+    @property
+    def _rules(self) -> list[Rule | idle.IdleDevices]:
+        return [*self._misuse, *self._others, self._devices]
+
+    def merge(self, cases: _Cases) -> None:
+        """Takes in those of a part of the trace, in place of its calls."""
+        self._kernels.merge(cases.kernels)
+        for own, other in zip(_tallies(self._rules), cases.tallies, strict=True):
+            for group in other:
+                own.merge(copy.copy(group))
+
+    def findings(self) -> list[Finding]:
+        return sorted((found for rule in self._rules for found in rule.findings()), key=_urgency)
 
 
-def check(source: Source, batch_size: int = SIZE) -> Report:
+def check(source: Source, batch_size: int = SIZE, scheduler: Scheduler = None) -> Report:
+    parts = numbered_parts(source, scheduler)
+    return _report(each(partial(_check, batch_size), parts, scheduler))
+
+
+def _check(batch_size: int, part: Source) -> _Cases:
     commands, checker = Commands(lists=False), Checker()
-    for scan in scans(read_ahead(batches(source, size=batch_size))):
+    for scan in scans(read_ahead(batches(part, size=batch_size))):
         checker.add(scan, commands.add(scan.batch))
-    return checker.report()
+    return checker.cases()
+
+
+def _report(parts: Iterable[_Cases]) -> Report:
+    whole, every = Checker(), []
+    for cases in parts:
+        whole.merge(cases)
+        every.append(cases._replace(tallies=[], kernels=TimeByKernel()))
+    return Report(whole.findings(), list(_unchecked(every, whole.has_kernels)))
+
+
+def _tallies(holders: Iterable[object]) -> Iterator[Tally]:
+    """A rule's findings come from its tallies, and from those of the rules that it holds."""
+    for holder in holders:
+        if isinstance(holder, Tally):
+            yield holder
+        elif hasattr(holder, "findings"):
+            yield from _tallies(vars(holder).values())
 
 
 def _urgency(finding: Finding) -> tuple[bool, int, int]:
@@ -97,14 +165,13 @@ def _urgency(finding: Finding) -> tuple[bool, int, int]:
     return is_warning, -(finding.cost_ns or 0) * is_warning, finding.time_ns
 
 
-def _unchecked(last: Scan, untimed: bool) -> Iterator[str]:
-    if not last.batch.processes:
+def _unchecked(parts: list[_Cases], has_kernels: bool) -> Iterator[str]:
+    if not any(part.recorded for part in parts):
         yield "Nothing was checked: no calls were recorded."
-    for doubt in dict.fromkeys(filter(None, last.doubts)):
+    for doubt in dict.fromkeys(doubt for part in parts for doubt in part.doubts):
         yield f"Leaks, releases, bounds, events and idle gaps were not checked: {doubt}."
-    if len(unfinished := np.flatnonzero(last.sure & ~last.ended)):
-        pids = [str(last.batch.processes[number].pid) for number in unfinished[:5]]
-        shown = ", ".join(pids) + ", ..." * (len(unfinished) > len(pids))
+    if pids := [str(pid) for part in parts for pid in part.unfinished]:
+        shown = ", ".join(pids[:5]) + ", ..." * (len(pids) > 5)
         yield f"Leaks were not checked where the trace does not reach a normal exit: pid {shown}."
-    if untimed:
+    if has_kernels and not any(part.timed for part in parts):
         yield "Idle gaps and tiny kernels were not checked: no command was timed."

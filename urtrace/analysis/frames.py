@@ -1,14 +1,15 @@
 """A trace's analyses as pandas tables. docs/analyses.md describes every column."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
-from urtrace.analysis import bindings, job_frames, memory, pointers, references
+from urtrace.analysis import bindings, job_frames, memory, pointers, references, room
 from urtrace.analysis.batch import Batch
-from urtrace.analysis.comparison import Change, compare
+from urtrace.analysis.compared_parts import compare_by_parts
+from urtrace.analysis.comparison import Change
 from urtrace.analysis.finding import Finding
 from urtrace.analysis.findings import check
 from urtrace.analysis.functions import FunctionTime, TimeByFunction
@@ -17,34 +18,39 @@ from urtrace.analysis.overhead import Overhead, Overheads
 from urtrace.analysis.overview import overview
 from urtrace.analysis.pandas_tables import process_frame
 from urtrace.analysis.pandas_values import to_frame
-from urtrace.analysis.parts import Scheduler
-from urtrace.analysis.places import is_job
+from urtrace.analysis.parts import Result, Scheduler, each, parts_of
+from urtrace.analysis.places import in_whole, is_job
 from urtrace.analysis.queue_depth import queue_depth
 from urtrace.analysis.ranks import Imbalance, RankLoad, imbalance
 from urtrace.analysis.row_tables import table_of
-from urtrace.analysis.scan import scans
+from urtrace.analysis.scan import Scan, scans
 from urtrace.analysis.transfers import Transfer, Transfers
 from urtrace.analysis.utilisation import DeviceUse, Utilisation
+from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
+
+OfCalls = TypeVar("OfCalls", TimeByFunction, Overheads)
+OfCommands = TypeVar("OfCommands", TimeByKernel, Transfers, Utilisation)
+Summed = TypeVar("Summed", TimeByFunction, Overheads, TimeByKernel, Transfers)
 
 
 class Analyses:
     """The methods of a trace that answer a question."""
 
-    source: Source
+    def __init__(self, source: Source) -> None:
+        self.source = source
 
-    def findings(self) -> pd.DataFrame:
+    def findings(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """What `urtrace check` reports. `attrs["unchecked"]` says what the trace cannot show."""
-        report = check(self.source)
+        report = check(self.source, scheduler=scheduler)
         frame = self._placed(_frame(Finding, report.findings))
         frame.attrs["unchecked"] = report.unchecked
         return frame
 
     def by_function(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Calls, total and self time and percentiles for each function."""
-        if scheduler is not None:
-            return _frame(FunctionTime, overview(self.source, scheduler).functions)
-        return _frame(FunctionTime, self._over_calls(TimeByFunction()))
+        parts = self._each(lambda t: t._over_calls(TimeByFunction()), scheduler)
+        return _frame(FunctionTime, _merged(parts))
 
     def ranks(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Each rank's calls and times, and whether it straggles."""
@@ -54,54 +60,68 @@ class Analyses:
         """How far the ranks differ in device time, time in calls and elapsed time."""
         return _frame(Imbalance, imbalance(overview(self.source, scheduler).ranks))
 
-    def overhead(self) -> pd.DataFrame:
+    def overhead(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """What each function of a layer costs above the layer beneath it."""
-        return _frame(Overhead, self._over_calls(Overheads()))
+        parts = self._each(lambda t: t._over_calls(Overheads()), scheduler)
+        return _frame(Overhead, _merged(parts))
 
-    def by_kernel(self) -> pd.DataFrame:
+    def by_kernel(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Launches, device time and percentiles for each kernel."""
-        return _frame(KernelTime, self._over_commands(TimeByKernel()))
+        parts = self._each(lambda t: t._over_commands(TimeByKernel()), scheduler)
+        return _frame(KernelTime, _merged(parts))
 
-    def launch_latency(self) -> pd.DataFrame:
+    def launch_latency(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """For each kernel, the time from being queued to starting."""
-        return _frame(KernelTime, self._over_commands(launch_latency()))
+        parts = self._each(lambda t: t._over_commands(launch_latency()), scheduler)
+        return _frame(KernelTime, _merged(parts))
 
-    def transfers(self) -> pd.DataFrame:
+    def transfers(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Bytes, time and bandwidth by device, kind and direction."""
-        return _frame(Transfer, self._over_commands(Transfers()))
+        parts = self._each(lambda t: t._over_commands(Transfers()), scheduler, numbered=True)
+        return _frame(Transfer, _merged(parts))
 
-    def utilisation(self) -> pd.DataFrame:
+    def utilisation(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """How busy each device was, and how much its kernels and transfers overlapped."""
-        return self._placed(_frame(DeviceUse, self._over_commands(Utilisation())))
+        table = self._joined(
+            lambda t: table_of(DeviceUse, t._over_commands(Utilisation()).rows()), scheduler
+        )
+        return self._placed(_typed(table))
 
-    def queue_depth(self) -> pd.DataFrame:
+    def queue_depth(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """How many commands each queue held, after each change."""
-        return self._placed(to_frame(queue_depth(self._command_table), ("queue",)))
+        table = self._joined(lambda t: queue_depth(t._command_table), scheduler, "time_ns")
+        return self._placed(to_frame(table, ("queue",)))
 
-    def memory(self) -> pd.DataFrame:
+    def memory(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Live bytes by device and kind, after each allocation and release."""
-        return self._placed(to_frame(memory.memory_table(scans(self._batches())), ("call",)))
+        table = self._joined(lambda t: memory.memory_table(t._scans()), scheduler, "time_ns")
+        return self._placed(to_frame(table, ("call",)))
 
-    def peak_memory(self) -> pd.DataFrame:
+    def peak_memory(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Peak, total and final bytes by device and kind."""
-        return self._placed(_frame(memory.Peak, memory.peaks(scans(self._batches()))))
+        table = self._joined(lambda t: table_of(memory.Peak, memory.peaks(t._scans())), scheduler)
+        return self._placed(_typed(table.sort_by([("peak_bytes", "descending")])))
 
-    def references(self) -> pd.DataFrame:
+    def references(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Each object's reference count, after each change."""
-        return self._placed(to_frame(references.reference_table(scans(self._batches())), ("call",)))
+        table = self._joined(lambda t: references.reference_table(t._scans()), scheduler, "time_ns")
+        return self._placed(to_frame(table, ("call",)))
 
-    def pointers(self) -> pd.DataFrame:
+    def pointers(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """The allocation and offset of each USM, SVM or HIP pointer that a call was given."""
-        return to_frame(pointers.pointer_table(scans(self._batches())))
+        table = self._joined(lambda t: pointers.pointer_table(t._scans()), scheduler, "call")
+        return to_frame(table)
 
-    def launch_arguments(self) -> pd.DataFrame:
+    def launch_arguments(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """One row for each argument in force for each kernel launch."""
-        table = bindings.launch_argument_table(scans(self._batches()))
+        table = self._joined(
+            lambda t: bindings.launch_argument_table(t._scans()), scheduler, "call"
+        )
         return to_frame(table, ("handle", "pointer", "offset"))
 
-    def diff(self, new: "Analyses") -> pd.DataFrame:
+    def diff(self, new: "Analyses", scheduler: Scheduler = None) -> pd.DataFrame:
         """From this run to another. `attrs["parting"]` has the first calls that differ."""
-        changes, parting, _ = compare(self.source, new.source)
+        changes, parting, _ = compare_by_parts(self.source, new.source, scheduler)
         frame = _frame(Change, changes)
         frame["growth"] = pd.array([change.growth for change in changes], "Float64")
         frame.attrs["parting"] = parting._asdict() if parting else None
@@ -120,18 +140,46 @@ class Analyses:
     def _batches(self, handles: bool = True) -> Iterable[Batch]:
         raise NotImplementedError
 
-    def _over_calls(self, analysis: TimeByFunction | Overheads) -> Sequence[tuple[Any, ...]]:
+    def _scans(self) -> Iterator[Scan]:
+        return scans(self._batches())
+
+    def _over_calls(self, analysis: OfCalls) -> OfCalls:
         for batch in self._batches(handles=False):
             analysis.add(batch.calls)
-        return analysis.rows()
+        return analysis
 
-    def _over_commands(
-        self, analysis: TimeByKernel | Transfers | Utilisation
-    ) -> Sequence[tuple[Any, ...]]:
+    def _over_commands(self, analysis: OfCommands) -> OfCommands:
         analysis.add(self._command_table)
-        return analysis.rows()
+        return analysis
+
+    def _each(
+        self, function: Callable[["Analyses"], Result], scheduler: Scheduler, numbered: bool = False
+    ) -> Iterator[Result]:
+        """For each part. A result that has ids or handles' names must be `numbered`."""
+        parts = numbered_parts(self.source, scheduler) if numbered else parts_of(self.source)
+        if len(parts) == 1 and scheduler is None:
+            return iter([function(self)])  # which may have kept its batches
+        opened = type(self)
+        return each(lambda part: function(opened(part)), parts, scheduler)
+
+    def _joined(
+        self, function: Callable[["Analyses"], pa.Table], scheduler: Scheduler, order: str = ""
+    ) -> pa.Table:
+        parts = self._each(lambda t: in_whole(function(t), t.source), scheduler, numbered=True)
+        whole = pa.concat_tables(tables := list(room.watched(parts)))
+        return whole.sort_by(order) if order and len(tables) > 1 else whole
+
+
+def _merged(parts: Iterator[Summed]) -> Sequence[tuple[Any, ...]]:
+    whole = next(parts)
+    for part in parts:
+        whole.merge(part)
+    return whole.rows()
 
 
 def _frame(row_type: type, rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
-    table = table_of(row_type, rows)
+    return _typed(table_of(row_type, rows))
+
+
+def _typed(table: pa.Table) -> pd.DataFrame:
     return to_frame(table, tuple(field.name for field in table.schema if field.nullable))

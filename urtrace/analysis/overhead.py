@@ -29,6 +29,10 @@ class Overheads:
         self._times.add(calls)
         self._nested.update(calls["api"].filter(calls["parent"].is_valid()).unique().to_pylist())
 
+    def merge(self, other: "Overheads") -> None:
+        self._times.merge(other._times)
+        self._nested |= other._nested
+
     def rows(self) -> list[Overhead]:
         """The functions of each layer that has another beneath it, by their own time."""
         rows = self._times.rows()

@@ -17,12 +17,11 @@ from urtrace.analysis.parts import Scheduler, each, parts_of
 from urtrace.analysis.ranks import RankLoad, Ranks
 from urtrace.read import losses
 from urtrace.read.arrays import Array
-from urtrace.read.numbering import Located, whole_ids
+from urtrace.read.numbering import Located, located, whole_ids
 from urtrace.read.source import Source
 
 # What a command needs for its name, device, size and direction.
 _NAMED_KINDS = ("kernel", "queue", "device", "allocation", "buffer")
-_SHIFT_IDS = {losses.DAMAGED, losses.UNDESCRIBED, losses.MISSING, losses.OVERWRITTEN}
 
 
 class Overview(NamedTuple):
@@ -60,7 +59,7 @@ class _Sums:
             self._note_calls(batch, errors.rows())
             self.devices_seen += _new_devices(batch, len(self.devices_seen))
         self.losses = Counter(batch.losses)
-        self.damaged = set(part.process_numbers) if _SHIFT_IDS & set(self.losses) else set()
+        self.damaged = set(part.process_numbers) if losses.SHIFT_IDS & set(self.losses) else set()
 
     def _note_calls(self, batch: Batch, errors: list[Failure]) -> None:
         frame = batch.frame
@@ -68,10 +67,10 @@ class _Sums:
             self.last, int((frame.start + frame.duration * frame.returned).max(initial=0))
         )
         if len(rows := np.flatnonzero(~(frame.returned | frame.hidden))):
-            self.running = np.hstack([self.running, _located(batch, rows)])
+            self.running = np.hstack([self.running, located(frame, rows)])
         for error in errors[len(self.errors) :]:
             rows = np.flatnonzero(frame.id == error.first_id)
-            self.first_failed = np.hstack([self.first_failed, _located(batch, rows)])
+            self.first_failed = np.hstack([self.first_failed, located(frame, rows)])
         self.errors = errors
 
     def merge(self, other: "_Sums") -> None:
@@ -82,9 +81,8 @@ class _Sums:
         other.work.rename_devices(_renaming(range(count, count + len(other.devices_seen))))
         self.devices_seen += other.devices_seen
         self.work.merge(other.work, self.processes)
-        shift = np.array([[self.processes * (name == "process")] for name in Located._fields])
-        self.running = np.hstack([self.running, other.running + shift])
-        self.first_failed = np.hstack([self.first_failed, other.first_failed + shift])
+        self.running = np.hstack([self.running, other.running])
+        self.first_failed = np.hstack([self.first_failed, other.first_failed])
         self.errors += other.errors
         self.losses += other.losses
         self.damaged |= other.damaged
@@ -99,9 +97,7 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
         sums.merge(other)
     sums.work.rename_devices(_renaming(np.argsort(sums.devices_seen, kind="stable").argsort()))
     calls = Located(*np.hstack([sums.first_failed, sums.running]))
-    part_of = np.repeat(np.arange(len(parts)), [len(part.processes) for part in parts])
-    needed = len(parts) > 1 and len(calls.id)
-    ids = whole_ids(source, part_of, calls, sums.damaged) if needed else calls.id
+    ids = whole_ids(source, parts, calls, sums.damaged)
     first_ids, running = np.split(ids, [len(sums.errors)])
     return Overview(
         sums.functions.rows(),
@@ -113,11 +109,6 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
         sums.injections.rows(),
         sums.ranks.rows(sums.work.utilisation.rows()),
     )
-
-
-def _located(batch: Batch, rows: Array) -> Array:
-    frame = batch.frame
-    return np.stack([column[rows] for column in (frame.id, frame.process, frame.tid, frame.start)])
 
 
 def _new_devices(batch: Batch, known: int) -> list[int]:

@@ -67,7 +67,7 @@ class Comparer:
     @property
     def first(self) -> Parting | None:
         """A process's first thread goes before its others, whose share of the work often varies."""
-        return min(self._parted.values(), key=_priority, default=None)
+        return min(self._parted.values(), key=priority, default=None)
 
     def add(self, sides: list[dict[Thread, Array]], ended: list[bool]) -> None:
         for side, threads in enumerate(sides):
@@ -88,5 +88,5 @@ class Comparer:
                 del self._pairs[thread]
 
 
-def _priority(parting: Parting) -> tuple[bool, int, int]:
+def priority(parting: Parting) -> tuple[bool, int, int]:
     return parting.thread > 0, parting.process, min(n for n in parting[3:] if n is not None)

@@ -3,14 +3,24 @@
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from urtrace.read.process import Process
+from urtrace.read.source import Source
 
 
 def is_job(processes: list[Process]) -> bool:
     """Whether there are ranks, or several hosts."""
     has_ranks = any(process.rank is not None for process in processes)
     return has_ranks or len({process.host for process in processes} - {""}) > 1
+
+
+def in_whole(table: pa.Table, part: Source) -> pa.Table:
+    """A part's table, with the whole trace's numbers for its processes."""
+    if not part.first_process or "process" not in table.column_names:
+        return table
+    numbers = pc.add(table["process"], pa.scalar(part.first_process, table["process"].type))
+    return table.set_column(table.column_names.index("process"), table.field("process"), numbers)
 
 
 class Places:

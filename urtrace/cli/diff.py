@@ -3,6 +3,7 @@
 import argparse
 import re
 
+from urtrace.cli import scope
 from urtrace.errors import UrtraceError
 
 MEASURES = ("time", "count", "memory")
@@ -25,16 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--all", action="store_true", help="show every row, not only the first")
     parser.add_argument("--json", action="store_true", help="print all of it as one JSON object")
+    scope.add_scheduler(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     if options.fail_on and options.fail_over is None:
         raise UrtraceError("--fail-on needs --fail-over")
-    from urtrace.analysis.comparison import compare, gate
+    from urtrace.analysis.compared_parts import compare_by_parts
+    from urtrace.analysis.comparison import gate
     from urtrace.export.comparison import comparison_json, comparison_text
     from urtrace.read.source import Source
 
-    found, limit = compare(Source(options.old), Source(options.new)), options.fail_over
+    found = compare_by_parts(Source(options.old), Source(options.new), options.scheduler)
+    limit = options.fail_over
     over = None if limit is None else gate(found, limit, options.fail_on or MEASURES)
     print(
         comparison_json(found, over) if options.json else comparison_text(found, over, options.all)

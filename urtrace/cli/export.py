@@ -2,7 +2,7 @@
 
 import argparse
 
-from urtrace.cli import export_files, otlp
+from urtrace.cli import export_files, otlp, scope
 from urtrace.errors import UrtraceError
 
 
@@ -18,6 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     otlp.add_options(parser)
     export_files.configure(parser)
+    scope.add_scheduler(parser)
+    scope.configure(parser)
 
 
 def run(options: argparse.Namespace) -> int:

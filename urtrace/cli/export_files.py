@@ -4,13 +4,13 @@ import argparse
 import os
 import re
 
-from urtrace.cli import complain
+from urtrace.cli import complain, scope
 from urtrace.errors import UrtraceError
 
 FORMATS = ("perfetto", "chrome", "parquet", "csv")
 TABLES = ("calls", "commands", "ranges", "memory", "handles", "translations", "processes", "losses")
 _UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "": 10**9}
-_OPTIONS = ("output", "start", "end", "filter", "table")
+_OPTIONS = ("output", "start", "end", "filter", "table", "scheduler", "rank", "pid", "host")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +42,13 @@ def run(options: argparse.Namespace) -> int:
     from urtrace.export.files.selection import Selected, Selection
     from urtrace.export.new_files import clean_up_if_terminated
     from urtrace.export.progress import progress_bar
-    from urtrace.read.source import Source
 
     clean_up_if_terminated()
-    source = Source(options.trace)
+    source = scope.source(options)
     with progress_bar("Writing", sum(chunk.visible for chunk in source.chunks.values())) as advance:
         selection = Selection(options.start, options.end, options.filter)
         export(
-            selected := Selected(source, selection, advance),
+            selected := Selected(source, selection, advance, scheduler=options.scheduler),
             options.to,
             options.output,
             options.table,

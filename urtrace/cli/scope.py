@@ -1,4 +1,4 @@
-"""The options that narrow a command to some of a trace's processes."""
+"""The options that say which of a trace's processes a command reads, and where."""
 
 import argparse
 import re
@@ -13,6 +13,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rank", type=_numbers, metavar="N,...", help="of these ranks")
     add("--pid", type=_numbers, metavar="N,...", help="with these process ids")
     add("--host", type=lambda text: text.split(","), metavar="NAME,...", help="on these hosts")
+
+
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="do the work on this Dask cluster")
 
 
 def source(options: argparse.Namespace) -> "Source":

@@ -10,9 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE")
     parser.add_argument("--all", action="store_true", help="show every row, not only the first")
     parser.add_argument("--json", action="store_true", help="print all of it as one JSON object")
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="read the trace on this Dask cluster"
-    )
+    scope.add_scheduler(parser)
     scope.configure(parser)
 
 

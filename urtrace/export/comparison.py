@@ -81,8 +81,8 @@ def _parting(found: Comparison) -> Iterator[str]:
 def _call(run: Run, call: int | None, log: TextLog | JsonLog) -> str | None:
     if call is None:
         return None
-    ids = np.array([call])
-    return next(lines(run.recent, ids, log), None) or next(lines(batches(run.source), ids, log))
+    # The comparison's own batches name only some kinds of handle.
+    return next(lines(batches(run.source), np.array([call]), log))
 
 
 def _losses(found: Comparison) -> Iterator[str]:

@@ -28,6 +28,7 @@ DAMAGED = "calls damaged"
 UNDESCRIBED = "calls whose process file or spec is lost"
 TOO_LATE = "layers not traced: loaded before urtrace.record()"
 BAD_FILES = "files unreadable"
+SHIFT_IDS = {DAMAGED, UNDESCRIBED, MISSING, OVERWRITTEN}  # chunks' headers may miscount by these
 
 
 def count_losses(stream: Stream) -> dict[str, int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from urtrace.read import chunks
 from urtrace.read.arrays import Array
+from urtrace.read.frame import Frame
 from urtrace.read.source import Source
 from urtrace.read.stream import Stream
 
@@ -20,9 +21,20 @@ class Located(NamedTuple):
     start: Array
 
 
-def whole_ids(source: Source, part_of: Array, calls: Located, damaged: Collection[str]) -> Array:
+def located(frame: Frame, rows: Array) -> Array:
+    """The columns of `Located`, for some rows of a part's frame."""
+    process = frame.process[rows] + frame.source.first_process
+    return np.stack([frame.id[rows], process, frame.tid[rows], frame.start[rows]])
+
+
+def whole_ids(
+    source: Source, parts: list[Source], calls: Located, damaged: Collection[str]
+) -> Array:
     """Adds the calls of other parts that come first. It opens only the chunks that span one of
     these times, or are of a `damaged` process: the headers count the rest."""
+    if len(parts) == 1 or not len(calls.id):
+        return calls.id
+    part_of = np.repeat(np.arange(len(parts)), [len(part.processes) for part in parts])
     order = np.argsort(calls.start, kind="stable")
     ids, process, tid, start = (column[order] for column in calls)
     part, met = part_of[process], np.zeros(len(ids), bool)

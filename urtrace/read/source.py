@@ -34,6 +34,7 @@ class Source:
         self.fixed = bool(packed)  # it cannot be followed
         self.command = _read_manifest(Path(path), packed)
         self.counters: Callable[[], Counters] = Counters  # for each pass
+        self.first_process = 0  # of a part: the number of its first process in the whole
         self._empty()
         if packed:
             self._take(packed)
@@ -86,6 +87,9 @@ class Source:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if not os.access(self.path, os.R_OK):
+            host = os.uname().nodename
+            raise UrtraceError(f"the worker on {host} cannot read {str(self.path)!r}")
         self.contents = Contents(self.files)
         self.catalog = Catalog(self.contents)
         self.function_tables = {p.name: self.catalog.table(p) for p in self.processes}

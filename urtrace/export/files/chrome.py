@@ -1,19 +1,19 @@
 """Chrome's trace event format: JSON, with times in microseconds."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from urtrace.export import scalars
-from urtrace.export.columns import BYTES, Coded, Integers, as_is, coded, data_of, scatter
+from urtrace.export.columns import BYTES, Coded, Integers, as_is, coded, scatter
 from urtrace.export.files.counters import Samples
-from urtrace.export.files.events import Events, Slices
+from urtrace.export.files.events import Block, Slices, blocks, timeline
 from urtrace.export.files.selection import Selected
-from urtrace.export.files.tracks import Track
-from urtrace.export.rows import Piece, join, join_in_blocks
+from urtrace.export.files.tracks import Track, Tracks
+from urtrace.export.rows import Piece, join
 from urtrace.export.values import Json
 from urtrace.read.arrays import NEVER, NONE
 
@@ -22,17 +22,20 @@ _THOUSANDTHS = pa.array([f".{n:03}" for n in range(1000)], BYTES)
 
 
 def write(selected: Selected, file: BinaryIO) -> None:
-    events = Events(selected)
     # An event of no consequence comes first, so that every other can begin with a comma.
     file.write(b'{"traceEvents":[\n{"ph":"M","name":"urtrace","pid":0,"tid":0,"args":{}}')
-    for item in events:
-        file.writelines(_metadata(track) for _, track in events.tracks.new())
-        known = events.tracks.known
-        lines = _slices(item, known) if isinstance(item, Slices) else _samples(item, known)
-        for pieces, rows in lines:
-            file.writelines(map(data_of, join_in_blocks(pieces, rows)))
+    file.writelines(timeline(selected, _encode))
     about = json.dumps(selected.description() | {"losses": selected.losses})
     file.write(f'\n],\n"displayTimeUnit":"ns",\n"otherData":{about}}}\n'.encode())
+
+
+def _encode(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Block]:
+    for item in events:
+        yield from (_metadata(track) for _, track in tracks.new())
+        known = tracks.known
+        lines = _slices(item, known) if isinstance(item, Slices) else _samples(item, known)
+        for pieces, rows in lines:
+            yield from blocks(pieces, rows)
 
 
 def _metadata(track: Track) -> bytes:

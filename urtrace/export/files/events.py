@@ -1,17 +1,29 @@
 """A trace as slices and counters on tracks, which is what Perfetto and Chrome's format hold."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.command_groups import Keys
 from urtrace.export import calls
-from urtrace.export.columns import Coded, Integers, as_is, coded, constant, flat, numbers, present
+from urtrace.export.columns import (
+    Coded,
+    Integers,
+    as_is,
+    coded,
+    constant,
+    data_of,
+    flat,
+    numbers,
+    present,
+)
 from urtrace.export.files.counters import Counters, Samples
 from urtrace.export.files.selection import Part, Selected, ends
 from urtrace.export.files.tracks import Tracks
+from urtrace.export.rows import Piece, join_in_blocks
 from urtrace.read.arrays import NEVER, NONE
 
 
@@ -35,11 +47,15 @@ class Slices(NamedTuple):
     flow_ends: bool = False
 
 
+Block: TypeAlias = bytes | pa.Buffer
+Encoder = Callable[[Iterable[Slices | Samples], Tracks], Iterator[Block]]
+
+
 class Events:
     """Times count from the start of the trace."""
 
     def __init__(self, selected: Selected) -> None:
-        self.tracks = Tracks(selected.source.processes)
+        self.tracks = Tracks(selected.source.processes, selected.whole)
         self._selected, self._counters = selected, Counters(selected, self.tracks)
         self._threads, self._queues = Keys("process", "tid"), Keys(*Counters.QUEUE)
 
@@ -53,6 +69,8 @@ class Events:
                 yield self._ranges(part.ranges)
             for samples in self._counters.samples(part):
                 yield samples._replace(time=self._since(samples.time))
+
+    def losses(self) -> Iterator[Slices]:
         if self._selected.losses:
             yield self._losses(self._selected.losses)
 
@@ -109,6 +127,22 @@ class Events:
 
     def _since(self, times: Integers) -> Integers:
         return np.where(times == NEVER, NEVER, np.maximum(times - self._selected.origin, 0))
+
+
+def timeline(selected: Selected, encode: Encoder) -> Iterator[Block]:
+    """The bytes of each share's events, and then of the whole trace's losses."""
+    yield from selected.by_shares(partial(_of_share, encode))
+    events = Events(selected)
+    yield from encode(events.losses(), events.tracks)
+
+
+def blocks(pieces: Sequence[Piece], rows: int) -> Iterator[Block]:
+    return (pa.py_buffer(data_of(block)) for block in join_in_blocks(pieces, rows))
+
+
+def _of_share(encode: Encoder, share: Selected) -> Iterator[Block]:
+    events = Events(share)
+    return encode(events, events.tracks)
 
 
 def _arguments(part: Part) -> Iterator[Arguments]:

@@ -3,7 +3,7 @@
 The field numbers are those of Perfetto's protos/perfetto/trace/perfetto_trace.proto.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import BinaryIO
 
@@ -18,16 +18,15 @@ from urtrace.export.columns import (
     Integers,
     as_is,
     coded,
-    data_of,
     from_rows,
     numbers,
     scatter,
 )
 from urtrace.export.files.counters import Samples
-from urtrace.export.files.events import Arguments, Events, Slices
+from urtrace.export.files.events import Arguments, Block, Slices, blocks, timeline
 from urtrace.export.files.selection import Selected
-from urtrace.export.files.tracks import Track
-from urtrace.export.rows import Piece, join, join_in_blocks
+from urtrace.export.files.tracks import Track, Tracks
+from urtrace.export.rows import Piece, join
 from urtrace.export.typed import by_type
 from urtrace.export.values import Text
 from urtrace.read.arrays import NEVER, NONE
@@ -55,13 +54,19 @@ _WITH_NAMES = _IN_SEQUENCE + _number(_FLAGS, _NEEDS_STATE)
 
 
 def write(selected: Selected, file: BinaryIO) -> None:
-    events, names = Events(selected), _Interned()
-    file.write(wire.field(_PACKET, _IN_SEQUENCE + _number(_FLAGS, _STATE_CLEARED)))
+    file.writelines(timeline(selected, _encode))
+
+
+def _encode(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Block]:
+    names = _Interned()
+    yield wire.field(_PACKET, _IN_SEQUENCE + _number(_FLAGS, _STATE_CLEARED))
     for item in events:
-        pieces = _slices(item, names) if isinstance(item, Slices) else _samples(item)
-        file.writelines(_descriptor(number, track) for number, track in events.tracks.new())
-        file.write(names.new())
-        file.writelines(map(data_of, join_in_blocks(pieces, len(item.track))))
+        uuids = coded(item.track).map(lambda own: pa.array(tracks.in_whole(numbers(own)) + 1))
+        pieces = _slices(item, uuids, names) if isinstance(item, Slices) else _samples(item, uuids)
+        for number, track in tracks.new():
+            yield _descriptor(tracks.in_whole(number) + 1, tracks.in_whole(track.parent) + 1, track)
+        yield names.new()
+        yield from blocks(pieces, len(item.track))
 
 
 class _Interned:
@@ -87,23 +92,23 @@ class _Interned:
         return entries and wire.field(_PACKET, _WITH_NAMES + wire.field(_INTERNED, entries))
 
 
-def _descriptor(number: int, track: Track) -> bytes:
+def _descriptor(uuid: int, parent: int, track: Track) -> bytes:
     name, pid = track.name.encode(), _number(_PID, track.pid)
     if track.kind == "process":
         body = wire.field(_PROCESS, pid + wire.field(_PROCESS_NAME, name))
     elif track.kind == "thread":
         body = wire.field(_THREAD, pid + _number(_TID, track.tid) + wire.field(_THREAD_NAME, name))
     else:  # Perfetto shows the tracks of one name and parent as one
-        body = _number(_PARENT, track.parent + 1) + wire.field(_TITLE, name)
+        body = _number(_PARENT, parent) + wire.field(_TITLE, name)
         if track.kind in _UNITS:
             body += wire.field(_IS_COUNTER, _number(_UNIT, _UNITS[track.kind]))
-    descriptor = wire.field(_DESCRIPTOR, _number(_UUID, number + 1) + body)
+    descriptor = wire.field(_DESCRIPTOR, _number(_UUID, uuid) + body)
     return wire.field(_PACKET, _IN_SEQUENCE + descriptor)
 
 
-def _slices(slices: Slices, names: _Interned) -> list[Piece]:
+def _slices(slices: Slices, track: Coded, names: _Interned) -> list[Piece]:
     """Each slice's two packets lie side by side: readers sort by time, and keep ties in order."""
-    rows, track = len(slices.track), _tracks(slices.track)
+    rows = len(slices.track)
     arguments = [
         (group.rows, join(list(_arguments(group, names)), len(group.rows)))
         for group in slices.arguments
@@ -125,9 +130,9 @@ def _slices(slices: Slices, names: _Interned) -> list[Piece]:
     return [*_packets(_WITH_NAMES, slices.start, begin), *(piece.only(ended) for piece in end)]
 
 
-def _samples(samples: Samples) -> list[Piece]:
+def _samples(samples: Samples, uuids: Coded) -> list[Piece]:
     values = coded(samples.value).map(lambda v: wire.varints(numbers(v).view(np.uint64)))
-    track = _tracks(samples.track).map(partial(_with_type, _COUNTER))
+    track = uuids.map(partial(_with_type, _COUNTER))
     event = [track, values.map(partial(wire.prefixed, prefix=lambda _: wire.tag(_COUNT, 0)))]
     return list(_packets(_IN_SEQUENCE, samples.time, event))
 
@@ -147,10 +152,6 @@ def _packets(flags: bytes, times: Integers, event: list[Coded]) -> list[Coded]:
     heads = coded(sum(sizes) * 16 + stamp_sizes).map(partial(wire.each, before))
     stamp_tag = Coded(pa.array([wire.tag(_TIMESTAMP, wire.VARINT)], BYTES), heads.codes * 0)
     return [heads, *event, stamp_tag, stamps]
-
-
-def _tracks(tracks: Integers) -> Coded:
-    return coded(tracks + 1)
 
 
 def _with_type(kind: int, uuids: pa.Array) -> pa.Array:

@@ -1,9 +1,11 @@
 """The part of each batch that a time window and a filter keep."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,14 +15,19 @@ from urtrace.analysis.batch import SIZE, Batch, Group, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.enclosing import OpenRanges
 from urtrace.analysis.memory import Memory
+from urtrace.analysis.parts import Scheduler, streams
+from urtrace.analysis.places import is_job
 from urtrace.analysis.scan import Scan, scans
 from urtrace.analysis.sites import Sites
+from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.export import calls
 from urtrace.export.columns import Coded, Integers, Mask, coded, numbers, present
 from urtrace.export.log import origin_of
 from urtrace.read.arrays import ALWAYS, NEVER, NONE
 from urtrace.read.source import Source
 from urtrace.spec.work import is_command
+
+Item = TypeVar("Item")
 
 
 class Selection(NamedTuple):
@@ -60,6 +67,24 @@ class Part:
         return calls.translation_text(self.batch).take(self.rows)
 
 
+class Whole(NamedTuple):
+    """What an export of some processes must know about the rest. They are share `share` of
+    `shares`, and the last share has none."""
+
+    share: int
+    shares: int
+    origin: int
+    is_job: bool
+    many_hosts: bool
+    taken: set[int]  # those of its pids and thread ids that an earlier share has too
+
+
+class _Counts(NamedTuple):
+    calls: int
+    commands: int
+    losses: dict[str, int]
+
+
 class Selected:
     def __init__(
         self,
@@ -67,17 +92,48 @@ class Selected:
         selection: Selection,
         advance: Callable[[int], object] = int,
         batch_size: int = SIZE,
+        scheduler: Scheduler = None,
+        whole: Whole | None = None,
     ) -> None:
         """`advance` is told how many more calls have been read."""
         self.source, self.selection = source, selection
-        self._advance, self._size = advance, batch_size
-        self.origin = origin_of(source.processes)
+        self._advance, self._size, self._scheduler = advance, batch_size, scheduler
+        processes = source.processes
+        many_hosts = len({process.host for process in processes}) > 1
+        self.whole = whole or Whole(
+            0, 1, origin_of(processes), is_job(processes), many_hosts, set()
+        )
+        self.origin = self.whole.origin
         self.start = ALWAYS if selection.start_ns is None else self.origin + selection.start_ns
         self.end = NEVER if selection.end_ns is None else self.origin + selection.end_ns
         self.losses: dict[str, int] = {}
         self.calls = self.commands = 0
         # Commands that are yet to come: whose calls match the filter, and whose calls were kept.
         self._matched = self._linked = self._submitters = np.empty(0, np.int64)
+
+    def by_shares(self, function: Callable[["Selected"], Iterable[Item]]) -> Iterator[Item]:
+        """What a generator yields for each part of the trace in turn, here or on Dask."""
+        parts = numbered_parts(self.source, self._scheduler)
+        self.whole = self.whole._replace(share=len(parts), shares=len(parts) + 1)
+        results = streams(partial(_counted, function), self._shares(parts), self._scheduler)
+        for part, items in zip(parts, results, strict=True):
+            for item in items:
+                if isinstance(item, _Counts):
+                    self.calls += item.calls
+                    self.commands += item.commands
+                    self.losses = dict(Counter(self.losses) + Counter(item.losses))
+                else:
+                    yield item
+            if self._scheduler is not None:
+                self._advance(sum(chunk.visible for chunk in part.chunks.values()))
+
+    def _shares(self, parts: list[Source]) -> Iterator["Selected"]:
+        advance, seen = self._advance if self._scheduler is None else int, set[int]()
+        for share, part in enumerate(parts):
+            own = {p.pid for p in part.processes} | {chunk.tid for chunk in part.chunks.values()}
+            whole = self.whole._replace(share=share, taken=own & seen)
+            yield Selected(part, self.selection, advance, self._size, whole=whole)
+            seen |= own
 
     def parts(self) -> Iterator[Part]:
         commands, open_ranges, memory, sites = Commands(), OpenRanges(), Memory(), Sites()
@@ -163,6 +219,13 @@ class Selected:
         self._matched = self._matched[~np.isin(self._matched, ids)]
         self._linked = self._linked[~np.isin(self._linked, ids)]
         return (commands, linked) if kept.all() else (commands.filter(kept), linked[kept])
+
+
+def _counted(
+    function: Callable[[Selected], Iterable[Item]], share: Selected
+) -> Iterator[Item | _Counts]:
+    yield from function(share)
+    yield _Counts(share.calls, share.commands, share.losses)
 
 
 def ends(table: pa.Table, unfinished: int) -> Integers:

@@ -1,12 +1,13 @@
 """The tables of a trace, some rows at a time, with types that Parquet and CSV can hold."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.handles import handle_table
-from urtrace.analysis.places import Places, is_job
+from urtrace.analysis.places import Places, in_whole
 from urtrace.export import calls
 from urtrace.export.columns import Coded, flat, numbers, scatter
 from urtrace.export.files.selection import Part, Selected
@@ -31,13 +32,21 @@ _PROCESSES = pa.schema(
 )
 
 
-def tables(selected: Selected, names: Iterable[str]) -> Iterator[tuple[str, pa.Table]]:
+def tables(selected: Selected, names: Sequence[str]) -> Iterator[tuple[str, pa.Table]]:
     """Each table comes at least once, and always with the same columns."""
-    processes = selected.source.processes
-    placed = Places(processes).beside if is_job(processes) else lambda table: table
-    for part in selected.parts():
-        yield from ((n, placed(_BY_PART[n](selected, part))) for n in names if n in _BY_PART)
+    yield from selected.by_shares(partial(_of_share, names))
     yield from ((name, _AT_END[name](selected)) for name in names if name in _AT_END)
+
+
+def _of_share(names: Sequence[str], share: Selected) -> Iterator[tuple[str, pa.Table]]:
+    places = Places(share.source.processes)
+    for part in share.parts():
+        for name in filter(_BY_PART.__contains__, names):
+            table = _BY_PART[name](share, part)
+            yield (
+                name,
+                in_whole(places.beside(table) if share.whole.is_job else table, share.source),
+            )
 
 
 def _calls(_: Selected, part: Part) -> pa.Table:

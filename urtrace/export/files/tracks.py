@@ -3,16 +3,18 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from urtrace.export.columns import Integers
 from urtrace.export.files.lanes import Lanes
+from urtrace.export.files.selection import Whole
 from urtrace.export.scalars import printable
-from urtrace.read.arrays import split_by
+from urtrace.read.arrays import NONE, split_by
 from urtrace.read.process import Process
 
+Number = TypeVar("Number", int, Integers)
 Kind = Literal["process", "thread", "slices", "bytes", "count"]
 _FIRST_MADE_UP = 1 << 23  # above any pid of Linux
 
@@ -28,13 +30,17 @@ class Track(NamedTuple):
 class Tracks:
     """Numbers tracks from 0, in order of first use."""
 
-    def __init__(self, processes: list[Process]) -> None:
+    def __init__(self, processes: list[Process], whole: Whole) -> None:
         self.known: list[Track] = []
         self._processes, self._announced = processes, 0
         self._numbers: dict[tuple[int, Kind, str, int], int] = {}
-        self._owners: dict[int, int] = {}
+        self._owners = dict.fromkeys(whole.taken, NONE)
         self._lanes: defaultdict[int, Lanes] = defaultdict(Lanes)
-        self._many_hosts = len({process.host for process in processes}) > 1
+        self._whole = whole
+
+    def in_whole(self, number: Number) -> Number:
+        """A number that no other share's track has."""
+        return number * self._whole.shares + self._whole.share
 
     def new(self) -> list[tuple[int, Track]]:
         first, self._announced = self._announced, len(self.known)
@@ -61,7 +67,7 @@ class Tracks:
     def losses(self, title: str) -> int:
         """A track in a process of its own, since losses are counted for the whole trace."""
         parent = len(self.known)
-        pid = _FIRST_MADE_UP + parent
+        pid = _FIRST_MADE_UP + self.in_whole(parent)
         self.known += [Track("process", title, parent, pid, pid)]
         self.known += [Track("thread", "not recorded", parent, pid, pid)]
         return parent + 1
@@ -83,10 +89,10 @@ class Tracks:
         """Viewers merge equal ids, which two hosts or the two sides of an exec may have."""
         if number and self._owners.setdefault(number, process) == process:
             return number
-        return _FIRST_MADE_UP + len(self.known)
+        return _FIRST_MADE_UP + self.in_whole(len(self.known))
 
     def _title(self, process: Process) -> str:
         words = [os.path.basename(process.executable) or "process"]
         words += [] if process.rank is None else [f"rank {process.rank}"]
-        words += [f"on {process.host}"] * self._many_hosts
+        words += [f"on {process.host}"] * self._whole.many_hosts
         return " ".join(words)
