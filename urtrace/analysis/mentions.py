@@ -55,6 +55,7 @@ class Mentions(NamedTuple):
     output: Array
     time: Array  # inputs count at the call's start, and outputs at its return
     bytes: Array  # of the object created, or 0
+    at: Array  # where the address lies in the frame's heap
 
     def take(self, which: Array) -> "Mentions":
         return Mentions._make(column[which] for column in self)
@@ -63,7 +64,7 @@ class Mentions(NamedTuple):
 # Where the mentions of one place in one signature lie, by the first's row, address, type, whether
 # it is an output, and whether it is a guess.
 Runs = dict[tuple[int, ...], slice]
-DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64)
+DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64, np.int64)
 
 
 def _types_held(shape: Shape) -> tuple[str, ...]:
@@ -111,9 +112,9 @@ class MentionFinder:
         for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
             for shape, cursor in self._search.find(parameter.shape, slot):
-                address, row = cursor.heap.read(cursor.at, "u8"), cursor.row
+                address, row, at = cursor.heap.read(cursor.at, "u8"), cursor.row, cursor.at
                 if not address.all():
-                    address, row = address[address != 0], row[address != 0]
+                    address, row, at = (column[address != 0] for column in (address, row, at))
                 if not len(row):
                     continue
                 if isinstance(shape, model.Handle):
@@ -131,7 +132,7 @@ class MentionFinder:
                 side = np.full(len(row), output)
                 for name in _types_held(shape):
                     number = np.full(len(row), self._types.number(signature, name), np.int32)
-                    found.append(Mentions(row, number, address, effect, side, time, size))
+                    found.append(Mentions(row, number, address, effect, side, time, size, at))
             inputs.setdefault(parameter.name, slice(before, len(found)))
         return found
 

@@ -11,6 +11,11 @@ class Heap:
         self._data = np.concatenate([*parts, np.zeros(8, np.uint8)])
         self.size = len(self._data) - 8
 
+    @property
+    def data(self) -> Array:
+        """With 8 more bytes, so that a word can be read anywhere."""
+        return self._data
+
     def read(self, at: Array, dtype: str) -> Array:
         """The unaligned value at each position."""
         everywhere: Array = np.ndarray(self.size + 1, f"V{dtype[1:]}", self._data, strides=1)
