@@ -7,6 +7,7 @@ import pytest
 
 import urtrace as library
 from tests.faults.programs import SYCL, buffers, hip, opencl, python, written
+from tests.record.test_clients import steady
 from tests.support import WAYS, run, runtimes, urtrace
 
 
@@ -191,7 +192,7 @@ def test_clinfo_cannot_tell_when_every_call_is_replaced_by_its_original(tmp_path
     plain = run(["clinfo"], tmp_path / "a", env=env)
     plugin = {"URTRACE_PLUGIN": written(tmp_path / "plugin.py", PASS_ON)}
     done = run(["clinfo"], tmp_path / "b", env=env | plugin)
-    assert done.stdout == plain.stdout
+    assert steady(done.stdout) == steady(plain.stdout)
     first, second = (library.open(tmp_path / name).calls for name in "ab")
     assert list(first["function"]) == list(second["function"])
     assert int(done.stderr) == first["function"].nunique()

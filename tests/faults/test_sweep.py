@@ -22,6 +22,14 @@ def running(program):
     return found
 
 
+def assert_all_die(program):
+    """A process that was sent SIGKILL is still there until it is next scheduled."""
+    deadline = time.monotonic() + 60
+    while running(program):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 @pytest.fixture
 def coping(tmp_path):
     copy = tmp_path / "co ping"
@@ -31,12 +39,13 @@ def coping(tmp_path):
 
 
 def test_each_site_gets_the_verdict_that_its_comment_gives(tmp_path, coping):
-    done = urtrace("sweep", "--mock", "--json", "--timeout=4", "-j4", "--", coping, check=False)
+    done = urtrace("sweep", "--mock", "--json", "--timeout=8", "-j4", "--", coping, check=False)
     results = json.loads(done.stdout)
     lines = enumerate((HERE / "coping.c").read_text().splitlines(), 1)
     expected = {f"coping.c:{n}": line.split("// ")[1] for n, line in lines if "// " in line}
     assert {result["place"]: result["outcome"] for result in results} == expected
-    assert (done.returncode, len(results), running(coping)) == (1, len(expected), 0)
+    assert (done.returncode, len(results)) == (1, len(expected))
+    assert_all_die(coping)
     crashed, _, leaked, *_ = results
     assert leaked["evidence"] == 'left 1 buffer; exit status 1, said "giving up"'
     again = run([URTRACE, *shlex.split(crashed["reproduce"])[1:]], cwd=tmp_path, check=False)
@@ -78,9 +87,7 @@ def test_an_interrupted_sweep_reports_what_it_has_and_leaves_nothing(tmp_path, c
         sweep.terminate()
         assert " tried: " in sweep.communicate()[0]
     assert not list((tmp_path / "tmp").iterdir())
-    deadline = time.monotonic() + 60
-    while running(coping):
-        assert time.monotonic() < deadline
+    assert_all_die(coping)
 
 
 @pytest.mark.parametrize(

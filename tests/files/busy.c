@@ -1,7 +1,7 @@
 /* OpenCL work with a known shape. Usage: busy STEPS KERNEL_NAME [RANGE_NAME...]
  * Each step launches on two queues, of which one is out of order, and leaks a
  * buffer. With BUSY_SPIN=N it makes N more calls, with BUSY_SLEEP it sleeps 300
- * ms in mid-run, and with BUSY_CRASH it dies inside a call. */
+ * ms in mid-run, and with BUSY_HANG it hangs inside a call. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <stdio.h>
@@ -61,9 +61,8 @@ int main(int argc, char **argv) {
   for (cl_int i = getenv("BUSY_SPIN") ? atoi(getenv("BUSY_SPIN")) : 0; i > 0;
        i--)
     clSetKernelArg(kernel, 1, sizeof i, &i);
-  if (getenv("BUSY_CRASH")) {
+  if (getenv("BUSY_HANG")) {
     cl_event never = clCreateUserEvent(context, NULL);
-    ualarm(200000, 0);
     clWaitForEvents(1, &never);
   }
   clReleaseMemObject(buffer);

@@ -1,12 +1,12 @@
+import fcntl
 import json
+import os
 import resource
 import signal
-import subprocess
 
 import pytest
 
-from tests.export.receivers import wait_until
-from tests.support import URTRACE, urtrace
+from tests.support import urtrace
 from urtrace.cli.export_files import FORMATS
 
 WRITERS = [*(["export", "--to", form] for form in FORMATS), ["report"], ["notebook"]]
@@ -49,13 +49,18 @@ def test_a_failed_export_leaves_nothing(busy, tmp_path, form):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_terminated_export_leaves_nothing(record, tmp_path):
-    trace = record(1, BUSY_SPIN=1_000_000)
-    command = [URTRACE, "export", trace, "--to", "chrome", "-o", tmp_path / "out"]
-    with subprocess.Popen(command) as process:
-        wait_until(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))
-        process.terminate()
-    assert process.returncode == 128 + signal.SIGTERM
+def test_a_terminated_export_leaves_nothing(busy, tmp_path):
+    def terminate_at_the_first_write():
+        fcntl.fcntl(folder, fcntl.F_SETSIG, signal.SIGTERM)
+        fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_MODIFY)
+
+    arguments = "export", busy, "--to", "chrome", "-o", tmp_path / "out"
+    folder = os.open(tmp_path, os.O_RDONLY)
+    done = urtrace(
+        *arguments, check=False, preexec_fn=terminate_at_the_first_write, pass_fds=[folder]
+    )
+    os.close(folder)
+    assert done.returncode == 128 + signal.SIGTERM
     assert not list(tmp_path.iterdir())
 
 

@@ -3,28 +3,27 @@ import shutil
 import string
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import urtrace
 from tests import support
 from tests.files.traces import HOSTILE
+from tests.viewer.browsing import chromium, new_page
 from urtrace.cli.report import write_report
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.report import pictures
 
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture
 def opened(browser, tmp_path):
     """Opens a trace's report offline. Any console message or request fails the test."""
-    page, noise, path = browser.new_page(offline=True), [], tmp_path / "report.html"
+    page, noise, path = new_page(browser, offline=True), [], tmp_path / "report.html"
     page.on("console", lambda message: noise.append(message.text))
     page.on("pageerror", noise.append)
     page.on("request", lambda asked: asked.url == path.as_uri() or noise.append(asked.url))
@@ -48,12 +47,15 @@ def test_the_report_of_dpnp(opened, heat):
     expect(page.locator("#kernels")).to_contain_text(trace.by_kernel()["name"][0])
     expect(page.locator("#processes")).to_contain_text("libsycl")
     expect(page.locator(".js-plotly-plot")).to_have_count(6)
-    expect(page.locator("#timeline svg").first).to_contain_text("urProgramBuild")
+    timeline, calls = page.locator("#timeline svg").first, trace.calls
+    longest = calls.loc[calls["duration_ns"].idxmax()]
+    expect(timeline).to_contain_text(longest["function"])
+    whole = timeline.text_content()
     expect(page.locator("#losses, #running")).to_have_count(0)
 
     page.get_by_role("link", name="A launch in mid-run").click()
     expect(page.locator(".caption:visible")).to_contain_text("urEnqueueKernelLaunch")
-    expect(page.locator("#timeline svg").first).not_to_contain_text("urProgramBuild")
+    expect(timeline).not_to_have_text(whole)
     page.emulate_media(color_scheme="dark")
     expect(page.locator("body")).to_have_attribute("data-drawn", "dark")
     page.get_by_text("Time by function").click()

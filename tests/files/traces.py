@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import compile_c, run, runtimes
+from tests.support.hanging import kill_inside
 
 ROOT = Path(__file__).parents[2]
 STEPS = 20
@@ -20,8 +21,11 @@ def record(tmp_path_factory):
 
     def record(steps, kernel="bump", *ranges, **env):
         trace = tmp_path_factory.mktemp("busy") / "trace"
-        command, check = [program, steps, kernel, *ranges], "BUSY_CRASH" not in env
-        run(command, trace, env=runtimes.pocl().env | env, check=check)
+        command, env = [program, steps, kernel, *ranges], runtimes.pocl().env | env
+        if "BUSY_HANG" in env:
+            kill_inside("clWaitForEvents", command, trace, env)
+        else:
+            run(command, trace, env=env)
         return trace
 
     return record
@@ -45,7 +49,7 @@ def lossy(record):
 
 @pytest.fixture(scope="session")
 def crashed(record):
-    return record(2, BUSY_CRASH=1)
+    return record(2, BUSY_HANG=1)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #define SCENE(name) if (!strcmp(scene, name))
@@ -43,13 +42,6 @@ static void write_to(cl_mem target, cl_bool blocking, size_t offset,
                      size_t size) {
   clEnqueueWriteBuffer(queue, target, blocking, offset, size, host, 0, NULL,
                        NULL);
-}
-
-static void die(int unused) { raise(SIGKILL); }
-
-static void die_soon(void) {
-  signal(SIGALRM, die);
-  setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 500000}}, NULL);
 }
 
 static void CL_CALLBACK note_built(cl_program program, void *done) {
@@ -222,8 +214,6 @@ static void misuse(const char *scene, int faulty) {
   }
   SCENE("user_event") {
     cl_event gate = clCreateUserEvent(context, NULL);
-    if (faulty)
-      die_soon();
     if (!faulty)
       clSetUserEventStatus(gate, CL_COMPLETE);
     clWaitForEvents(1, &gate);
@@ -235,8 +225,6 @@ static void misuse(const char *scene, int faulty) {
         clCreateCommandQueueWithProperties(context, device, NULL, NULL);
     clEnqueueMarkerWithWaitList(other, 1, &gate, &marker);
     clEnqueueBarrierWithWaitList(queue, 1, &marker, NULL);
-    if (faulty)
-      die_soon();
     if (!faulty)
       clSetUserEventStatus(gate, CL_COMPLETE);
     clFinish(queue);
@@ -245,7 +233,6 @@ static void misuse(const char *scene, int faulty) {
   SCENE("killed_waiting") { /* no fault: the open event has nothing to do with
                                the wait */
     clCreateUserEvent(context, NULL);
-    die_soon();
     TIMES(50) launch(2000000000, NULL);
     clFinish(queue);
   }
@@ -293,11 +280,18 @@ static void slow(const char *scene, int faulty) {
     }
     clReleaseEvent(event);
   }
-  SCENE("idle") TIMES(3) {
-    if (faulty)
+  SCENE("idle") { /* the twin's launches are all queued before one starts */
+    cl_event gate = clCreateUserEvent(context, NULL);
+    if (!faulty)
+      clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+    TIMES(3) {
       usleep(200000);
-    launch(1, NULL);
-    clFlush(queue);
+      launch(1, NULL);
+      if (faulty)
+        clFinish(queue);
+    }
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clReleaseEvent(gate);
   }
 }
 

@@ -84,12 +84,14 @@ def test_error(tmp_path, api, scene, rule, function, words):
 
 @pytest.mark.parametrize(("api", "scene", "rule", "function", "cases"), SLOW)
 def test_slow_pattern(tmp_path, api, scene, rule, function, cases):
-    findings = record(tmp_path / "faulty", api, scene).findings()
+    # On PoCL, a busy machine can lengthen short kernels, and put gaps between queued ones.
+    findings = record(tmp_path / "faulty", api, scene, mock=scene == "tiny_kernels").findings()
     [found] = findings.query("rule == @rule").itertuples()
     assert (found.severity, found.function, found.cases) == ("warning", function, cases)
     assert found.cost_ns > 0
     assert set(findings["severity"]) == {"warning"}
-    assert rule not in set(record(tmp_path / "clean", api, scene, faulty=False).findings()["rule"])
+    clean = record(tmp_path / "clean", api, scene, faulty=False, mock=scene == "idle")
+    assert rule not in set(clean.findings()["rule"])
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """What a block holds, in a process that attached late and in one under `urtrace run`."""
 
+import nbformat
 import pytest
 
 import urtrace
+from tests.notebooks.running import execute, value
 from tests.support import runtimes
 
 
@@ -205,18 +207,15 @@ def test_what_the_launcher_rules_out_is_said_at_once(python, tmp_path):
     assert lost == {"calls made while paused": 1}
 
 
-def test_a_notebook_records_cell_after_cell(python):
-    assert python("""
-        import nbclient, nbformat
-        cells = [
-            "import pyopencl as cl, urtrace; context = cl.create_some_context(False)",
-            "with urtrace.record(stacks=True) as first:\\n    buffer = cl.Buffer(context, 0, 64)",
-            "other = cl.Buffer(context, 0, 32)",
-            "with urtrace.record() as second:\\n    last = cl.Buffer(context, 0, 16)",
-            "sizes = [r.trace.args('clCreateBuffer')['size'].tolist() for r in (first, second)]",
-            "print([sizes, first.trace.sites.python_line.unique().tolist()])",
-        ]
-        notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, cells)])
-        nbclient.execute(notebook)
-        print(notebook.cells[-1].outputs[0].text.strip())
-    """) == [[[64], [16]], [2]]
+def test_a_notebook_records_cell_after_cell(tmp_path):
+    notebook = execute(
+        nbformat.v4.new_notebook(),
+        tmp_path,
+        "import pyopencl as cl, urtrace; context = cl.create_some_context(False)",
+        "with urtrace.record(stacks=True) as first:\n    buffer = cl.Buffer(context, 0, 64)",
+        "other = cl.Buffer(context, 0, 32)",
+        "with urtrace.record() as second:\n    last = cl.Buffer(context, 0, 16)",
+        "sizes = [r.trace.args('clCreateBuffer')['size'].tolist() for r in (first, second)]",
+        "[sizes, first.trace.sites.python_line.unique().tolist()]",
+    )
+    assert value(notebook.cells[-1]) == [[[64], [16]], [2]]

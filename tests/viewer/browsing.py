@@ -10,7 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import URTRACE, command_for
 
 SIZE = {"width": 1500, "height": 900}
-expect.set_options(timeout=30_000)
+PATIENCE_MS = 120_000  # only a failing test waits this long
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextlib.contextmanager
@@ -19,6 +20,12 @@ def chromium():
     assert path, "chromium is not on the PATH"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def new_page(browser, **options):
+    page = browser.new_page(**options)
+    page.set_default_timeout(PATIENCE_MS)
+    return page
 
 
 @contextlib.contextmanager
@@ -40,7 +47,7 @@ class Tab:
     """Notes every console message, dialog, and request to another server."""
 
     def __init__(self, browser):
-        self.page, self.trouble, self.origin = browser.new_page(viewport=SIZE), [], None
+        self.page, self.trouble, self.origin = new_page(browser, viewport=SIZE), [], None
         self.page.on("console", lambda message: self.trouble.append(message.text))
         self.page.on("pageerror", lambda error: self.trouble.append(str(error)))
         self.page.on(

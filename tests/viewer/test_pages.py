@@ -66,7 +66,7 @@ def test_the_timeline_moves_by_mouse_and_keyboard(tab, url):
     shown = tab.texts()
     page.reload()
     assert tab.settle().texts() == shown
-    start, end = tab.press(*"w" * 24).window()
+    start, end = tab.press(*"w" * 30).window()
     assert end - start == 100
     assert any(text.endswith(" ns") for text in tab.texts())
     assert "start" not in tab.click("Fit", "button").view()
@@ -76,12 +76,13 @@ def test_the_timeline_moves_by_mouse_and_keyboard(tab, url):
 
 def test_selecting_a_call_or_an_interval(tab, url, scenario):
     origin = scenario.processes.start_ns.min()
-    command = scenario.commands.query("name == 'spin'").iloc[30]
+    spins = scenario.commands.query("name == 'spin'")
+    command = spins.loc[(spins.start_ns - spins.queued_ns).idxmin()]  # its work fills the window
     call = scenario.calls.loc[command.call]
-    start, end = call.start_ns - origin - call.duration_ns, command.end_ns - origin + 1000
+    start, end = call.start_ns - origin, call.start_ns - origin + call.duration_ns
     page = tab.open(f"{url}&page=timeline&start={start}&end={end}").page
 
-    page.mouse.move(*(spot := tab.spot(1.2 * call.duration_ns / (end - start), "OpenCL")))
+    page.mouse.move(*(spot := tab.spot(0.5, "OpenCL")))
     expect(page.get_by_role("tooltip")).to_contain_text("clEnqueueNDRangeKernel")
     page.mouse.click(*spot)
     assert tab.settle().view()["call"] == str(call.id)
@@ -89,6 +90,10 @@ def test_selecting_a_call_or_an_interval(tab, url, scenario):
     assert (arguments["kernel"], arguments["global_work_size"]) == ("kernel#1", "[256]")
     assert tab.facts("Its kernel on the device")["Kernel"] == "spin"
     assert [row[1] for row in tab.rows(tab.card("Handles"))] == ["queue#1", "kernel#1"]
+
+    work = command.end_ns - command.start_ns
+    start, end = start - work // 4, command.end_ns - origin + work // 4
+    tab.open(f"{url}&page=timeline&start={start}&end={end}&call={call.id}")
     tail, head = (
         point.bounding_box() for point in page.locator(".lanes .trace").last.locator(".point").all()
     )
@@ -98,7 +103,9 @@ def test_selecting_a_call_or_an_interval(tab, url, scenario):
     assert spot[1] < head["y"] < y
 
     assert "call" not in tab.press("Escape").view()
-    page.mouse.click(x + 2, y)
+    page.mouse.click(
+        *tab.spot((command.end_ns - work // 2 - origin - start) / (end - start), "work")
+    )
     assert tab.settle().view()["call"] == str(call.id)
 
     tab.press("f").page.keyboard.down("Shift")

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 import urtrace
 from tests.support import command_for, compile_c, run, runtimes
+from tests.support.hanging import wait_inside
 from tests.viewer.browsing import viewer
 from tests.viewer.conftest import ROOT
 
@@ -43,8 +44,7 @@ def test_a_trace_that_is_being_written(tab, program, tmp_path):
 
 def test_a_trace_of_a_killed_program(tab, program, tmp_path):
     with hanging(program, tmp_path / "t") as app:
-        while "clWaitForEvents" not in set(urtrace.open(tmp_path / "t").calls.function):
-            assert app.poll() is None
+        wait_inside("clWaitForEvents", app, tmp_path / "t")
         app.kill()
     with viewer(tmp_path / "t", "--no-browser") as view:
         [row] = tab.open(view.url).rows(tab.card("still running when the trace ends"))
@@ -94,8 +94,11 @@ def test_a_job_shows_its_straggler(tab, program, tmp_path):
         run([program, launches], tmp_path / "t", way="preload", env=env)
     with viewer(tmp_path / "t", "--no-browser") as view:
         spreads = tab.open(view.url).rows(tab.card("Imbalance of 3 ranks"))
-        assert spreads[0][::4] == ["device time", "1"]
-        tab.card("The slowest ranks").locator("tr", has_text="straggler").first.click()
+        assert ["device time", "1"] in [spread[::4] for spread in spreads]
+        shares = [float(spread[5].strip("+%")) for spread in spreads]
+        assert shares == sorted(shares, reverse=True)
+        one = tab.page.get_by_role("cell", name="1", exact=True)
+        tab.card("The slowest ranks").locator("tr", has=one, has_text="straggler").click()
         headings = tab.settle().page.locator(".gutter .heading").all_text_contents()
         assert [("rank 1" in heading) for heading in headings] == [True] * 4
         tab.page.close()
