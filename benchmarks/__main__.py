@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.analysing import analysing
 from benchmarks.device import device
 from benchmarks.endurance import endurance
+from benchmarks.everything import everything
 from benchmarks.faults import faults
 from benchmarks.files import files
 from benchmarks.gpu import gpu
@@ -25,7 +26,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(calls, threads, filters, space, startup, endurance, device, gpu, sites, faults),
-        *(reading, analysing, otlp, files, viewer, growth, ranks, pack),
+        *(reading, analysing, otlp, files, viewer, growth, ranks, pack, everything),
     )
 }
 

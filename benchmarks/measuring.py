@@ -7,6 +7,7 @@ from pathlib import Path
 
 import urtrace
 from tests.support import compile_c, run
+from urtrace.read.source import Source
 
 HERE = Path(__file__).resolve().parent
 
@@ -45,6 +46,10 @@ def recorded(command, env, calls, prepare=warm_page_cache):
         yield output, trace
 
 
+def calls_in(trace):
+    return sum(chunk.visible for chunk in Source(trace).chunks.values())
+
+
 def heading(text):
     print(f"\n{text}", flush=True)
 
@@ -55,7 +60,5 @@ def report(name, figures, value, unit, *, at_least=None, at_most=None):
         target = f"target >= {at_least:g}{unit}  {'ok' if value >= at_least else 'MISSED'}"
     if at_most is not None:
         target = f"target <= {round(at_most, 1):g}{unit}  {'ok' if value <= at_most else 'MISSED'}"
-    print(
-        f"  {name:30}{figures:46}{value:8.{2 if value < 10 else 1}f}{unit:5}{target}".rstrip(),
-        flush=True,
-    )
+    amount = f"{value:8.{2 if value < 10 else 1}f}{unit:4}"
+    print(f"  {name:30} {figures:45} {amount} {target}".rstrip(), flush=True)

@@ -5,10 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.measuring import HERE, heading, report, workload
+from benchmarks.measuring import HERE, calls_in, heading, report, workload
 from tests.scale.jobs import generate
 from tests.support import URTRACE, run, runtimes
-from urtrace.read.source import Source
 
 MOST_MEGABYTES = 2000
 RANKS = 1024
@@ -20,6 +19,8 @@ subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
 """
+# The server never ends. This is all of its work that grows with the trace.
+_VIEW = "import sys; from urtrace.dashboards.index import Index; Index(sys.argv[1]).build()"
 
 
 def growth(_, count, rounds):
@@ -33,6 +34,7 @@ def growth(_, count, rounds):
                 "diff": ["diff", trace, trace],
                 "export --to parquet": ["export", trace, "--to", "parquet", "-o", "-"],
                 "export --to perfetto": ["export", trace, "--to", "perfetto", "-o", "-"],
+                "view": ["view", trace],
                 "query": ["query", trace, _GROUPING],
                 "pack": ["pack", trace, "-o", "-"],
             }
@@ -45,13 +47,17 @@ def growth(_, count, rounds):
 
 def ranks(_, count, rounds):
     with _mixed(10 * count // RANKS) as template:
-        heading(f"Ranks of {_calls(template):,} calls each: CPU time, and peak memory")
+        heading(f"Ranks of {calls_in(template):,} calls each: CPU time, and peak memory")
         for number in RANKS // 8, RANKS:
             job = generate(template, template.with_name(str(number)), number)
             commands = {
                 "summary": ["summary", job],
                 "summary --rank": ["summary", job, "--rank", 5],
                 "check": ["check", job],
+                "diff": ["diff", job, job],
+                "export --to parquet": ["export", job, "--to", "parquet", "-o", "-"],
+                "view": ["view", job],
+                "log": ["log", job],
                 "query": ["query", job, _GROUPING],
             }
             for name, words in commands.items():
@@ -66,7 +72,7 @@ def pack(_, count, rounds):
         trace, packed = Path(folder, "trace"), Path(folder, "trace.urt")
         run([sys.executable, HERE / "workloads" / "heat.py", 1000], trace, env=runtimes.dpnp().env)
         run([URTRACE, "pack", trace])
-        calls, before = _calls(trace), sum(path.stat().st_size for path in trace.rglob("*"))
+        calls, before = calls_in(trace), sum(path.stat().st_size for path in trace.rglob("*"))
         figures = f"{calls:,} calls, {before / calls:.1f} in the directory"
         report("urtrace pack", figures, packed.stat().st_size / calls, " B", at_most=8)
 
@@ -77,14 +83,11 @@ def _mixed(calls):
     with tempfile.TemporaryDirectory() as folder:
         program, trace = workload("cl_mixed", "-pthread", *pocl.flags), Path(folder, "trace")
         run([program, calls], trace, env=pocl.env | {"URTRACE_MOCK": 1}, timeout=None)
-        assert _calls(trace) >= calls * 0.99
+        assert calls_in(trace) >= calls * 0.99
         yield trace
 
 
-def _calls(trace):
-    return sum(chunk.visible for chunk in Source(trace).chunks.values())
-
-
 def _cost(*words):
-    done = run([sys.executable, "-c", _MEASURE, URTRACE, *words], timeout=None)
+    command = [sys.executable, "-c", _VIEW, words[1]] if words[0] == "view" else [URTRACE, *words]
+    done = run([sys.executable, "-c", _MEASURE, *command], timeout=None)
     return tuple(map(float, done.stdout.split()))

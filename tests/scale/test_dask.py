@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 
 import pandas as pd
@@ -13,7 +12,6 @@ from distributed import Client, LocalCluster, WorkerPlugin
 
 import urtrace
 from tests.scale.jobs import generate
-from tests.support import URTRACE
 from tests.support import urtrace as command
 from urtrace.analysis import parts
 from urtrace.export.files.export import export
@@ -107,7 +105,7 @@ def test_a_command_outlives_a_killed_worker(short, client, tmp_path, words):
                 os.kill(os.getpid(), signal.SIGKILL)
 
     def output(*more):
-        return subprocess.run([URTRACE, *words.split(), job, *more], capture_output=True).stdout
+        return command(*words.split(), job, *more, text=False, check=False).stdout
 
     client.register_plugin(DiesOnce(), name="dies")
     there = output("--scheduler", client.scheduler.address)

@@ -32,7 +32,6 @@ def numbered_parts(source: Source, scheduler: Scheduler) -> list[Source]:
     every: defaultdict[str, _Series] = defaultdict(_Series)
     for number, noted in enumerate(streams(_moments, parts, scheduler)):
         for series, moments in noted:
-            moments = moments.copy()
             moments["process"] = by_name[parts[number].first_process + moments["process"]]
             every[series].add(number, moments)
     numbers = {name: every.pop(name).numbers() for name in list(every)}
