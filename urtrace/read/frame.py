@@ -158,6 +158,15 @@ class Frame:
         times: Array = self._records[:, chunks.START][rows]
         return times
 
+    def other_inputs(self) -> Array:
+        """Where the heap has the inputs of records that are not rows of this frame."""
+        found = [
+            start + (np.delete(p.body.records[:, chunks.INPUTS], p.positions) & chunks.OFFSET_MASK)
+            for start, p in zip(self._heap_starts, self._pieces, strict=False)
+            if len(p.positions) < len(p.body.records)
+        ]
+        return np.concatenate([self._heap_starts, *found])
+
     def statuses(self, failed: Array) -> Array:
         """The status code of each of these rows."""
         return self.heap.read(self.outputs[failed], "i4")

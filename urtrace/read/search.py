@@ -14,8 +14,11 @@ from urtrace.spec.model import Shape, Spec
 class Search:
     """Looks for shapes that `wanted` accepts: values in place, or pointers to bytes or content."""
 
-    def __init__(self, wanted: Callable[[Shape, Spec], bool], chains: bool = True) -> None:
-        self._wanted = wanted
+    def __init__(
+        self, wanted: Callable[[Shape, Spec], bool], chains: bool = True, follows: bool = True
+    ) -> None:
+        """Unless it `follows`, a wanted pointer is found as its reference."""
+        self._wanted, self._follows = wanted, follows
         self._chains = chains
         self._parameters: dict[Signature, set[str]] = {}
         self._reaches: dict[int, tuple[Spec, Callable[[Shape], bool]]] = {}
@@ -51,7 +54,7 @@ class Search:
         if shape is None or not len(cursor) or not self.reaches(shape, cursor.spec):
             return
         match shape:
-            case model.Pointer():
+            case model.Pointer() if self._follows or not self._wanted(shape, cursor.spec):
                 yield from self._behind(shape, cursor)
             case model.Record():
                 for field, inside in cursor.fields(shape):
