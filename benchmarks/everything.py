@@ -31,7 +31,12 @@ MILLIONS = dict.fromkeys(("args(), commonest", "args(), launch", "handles", "tra
 def everything(lttng, count, _):
     heading("Commands that read no trace, in seconds")
     report("--help", "", min(_seconds([URTRACE, "--help"]) for _ in range(3)), " s", at_most=0.1)
-    for words in ["env"], ["lib"], ["spec"], ["run", "--no-summary", "-o", "t", "--", "true"]:
+    for words in (
+        ["env"],
+        ["lib"],
+        ["spec", "list"],
+        ["run", "--no-summary", "-o", "t", "--", "true"],
+    ):
         report(words[0], "", _seconds([URTRACE, *words]), " s", at_most=SMALL_SECONDS)
     text_rate = _text_rate(lttng, count // 4)
     for name, (runtime, per_step) in PROGRAMS.items():

@@ -24,7 +24,7 @@ from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
 from urtrace.analysis.parts import Scheduler
 from urtrace.analysis.stored import content_table
-from urtrace.analysis.window import Window
+from urtrace.analysis.window import columns_between
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import ALWAYS, NEVER
 from urtrace.read.chunks import RECORD
@@ -92,8 +92,7 @@ class Trace(Analyses):
         for function in functions:
             self._signature(function, None)
         start, end = ALWAYS if start_ns is None else start_ns, NEVER if end_ns is None else end_ns
-        window = Window(self.source, int(start), int(end))
-        parts = list(room.watched(window.columns(functions or None)))
+        parts = list(room.watched(columns_between(self.source, int(start), int(end), functions)))
         count = sum(len(part["id"].values) for part in parts)
         return self._placed(pandas_tables.call_frame(parts, count))
 

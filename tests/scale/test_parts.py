@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import urtrace
+from tests.scale.jobs import generate
+from tests.support import compile_c, run, runtimes
 from tests.support import urtrace as command
 from urtrace.analysis import room
 from urtrace.analysis.batch import batches
@@ -50,6 +52,39 @@ def test_open_ends_and_functions(long):
     assert trace.calls_between(0, 1).empty
     with pytest.raises(urtrace.UrtraceError, match="did you mean"):
         trace.calls_between(None, None, "clSetKernelArgs")
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_function_opens_only_its_chunks(long, loaded, tmp_path, packed):
+    job = generate(long, tmp_path / "t", 2, per_host=1)
+    if packed:
+        command("pack", job, "-o", tmp_path / "t.urt")
+    trace = urtrace.open(tmp_path / "t.urt" if packed else job)
+    found = trace.calls_between(None, None, "clReleaseKernel")
+    assert 2 <= len(loaded) <= 6 < len(trace.source.chunks) / 2
+    assert_same(found, trace.calls.query("function == 'clReleaseKernel'"))
+
+
+def test_a_function_has_its_parent_in_an_earlier_chunk(tmp_path, loaded):
+    source = """
+        #include <CL/cl.h>
+        static void nested(cl_program program, void *data) {
+          for (int i = 0; i < 20000; i++) clGetPlatformInfo(0, 0, 0, 0, 0);
+          clFlush(0);
+        }
+        int main(void) {
+          const char *text = "kernel void k(void) {}";
+          cl_context context = clCreateContextFromType(0, CL_DEVICE_TYPE_ALL, 0, 0, 0);
+          for (int i = 0; i < 20000; i++) clFinish(0);
+          clBuildProgram(clCreateProgramWithSource(context, 1, &text, 0, 0), 0, 0, 0, nested, 0);
+        }"""
+    pocl = runtimes.pocl()
+    run([compile_c(source, *pocl.flags)], tmp_path, env=pocl.env)
+    trace = urtrace.open(tmp_path)
+    found = trace.calls_between(None, None, "clFlush")
+    assert len(loaded) < len(trace.source.chunks)
+    assert found["id"][0] - found["parent"][0] > 20_000
+    assert_same(found, trace.calls.query("function == 'clFlush'"))
 
 
 def test_a_rank_is_read_alone(job, killed, loaded):

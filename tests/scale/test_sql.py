@@ -61,18 +61,16 @@ def test_every_table_is_listed_and_reads_across_batches(job):
         assert (found > 0) == (name in ("memory", "processes")), name
 
 
-def test_a_limit_stops_the_reading(job, monkeypatch):
-    read, real = [], tables.batches
+def test_a_limit_stops_the_reading(long, monkeypatch):
+    real, repeats = tables.batches, iter(range(100_000))  # far more than is ever read ahead
 
-    def small_batches(source, handles):
-        for batch in real(source, size=2000, handles=handles):
-            read.append(len(batch.calls))
-            yield batch
+    def endless(source, handles):
+        batch = next(real(source, size=2000, handles=handles))
+        return (batch for _ in repeats) if source.chunks else [batch]
 
-    monkeypatch.setattr(tables, "batches", small_batches)
-    trace = urtrace.open(job)
-    assert list(trace.sql("SELECT id FROM calls LIMIT 2")["id"]) == [0, 1]
-    assert sum(read) < len(trace.calls)
+    monkeypatch.setattr(tables, "batches", endless)
+    assert list(urtrace.open(long).sql("SELECT id FROM calls LIMIT 2")["id"]) == [0, 1]
+    assert next(repeats) > 0
 
 
 def test_text_stays_text(long):

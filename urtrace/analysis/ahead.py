@@ -1,16 +1,18 @@
-"""Reads the next batch on another core while one is analysed."""
+"""Makes the next item on another core while one is used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
 
-from urtrace.analysis.batch import Batch
+Item = TypeVar("Item")
 
 
-def read_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    batch = next(batches)
+def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    rest = iter(items)
     with ThreadPoolExecutor(1) as pool:
-        while not batch.last:
-            coming = pool.submit(batches.__next__)
-            yield batch
-            batch = coming.result()
-    yield batch
+        made = list(islice(rest, 1))
+        while made:
+            coming = pool.submit(list, islice(rest, 1))
+            yield made.pop()
+            made = coming.result()

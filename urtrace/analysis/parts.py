@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 CALLS, PROCESSES = 500_000, 16  # a part is full with either
 AHEAD = 2  # parts, besides two for each of the workers' threads
-CONNECT_SECONDS = 10
+CONNECT_SECONDS = 30
 
 
 def parts_of(source: Source) -> list[Source]:
@@ -74,7 +74,7 @@ def each(
                 with warnings.catch_warnings():
                     warnings.filterwarnings("ignore", "Sending large graph")
                     # As bytes, or the scheduler too would open the trace.
-                    futures.append(client.submit(_run, function, pickle.dumps(part), pure=False))  # type: ignore[no-untyped-call]
+                    futures.append(client.submit(_run, function, pickle.dumps(part), pure=False))
             while futures:
                 yield futures.popleft().result()
         except KilledWorker:

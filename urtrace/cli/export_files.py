@@ -56,6 +56,8 @@ def run(options: argparse.Namespace) -> int:
     for cause, count in selected.losses.items():
         complain(f"not in the trace: {cause}: {count}")
     kept = f"{counted(selected.calls, 'call')}, {counted(selected.commands, 'command')}"
+    if options.table not in (None, "calls"):
+        kept = f"{counted(selected.rows[options.table], 'row')} of {options.table}"
     complain(f"wrote {options.output}: {kept}")
     return 0
 

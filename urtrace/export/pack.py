@@ -32,9 +32,10 @@ def write_pack(source: Source, file: BinaryIO, advance: Callable[[int], object] 
     ordered = list(source.chunks.values())
     with ThreadPoolExecutor(_THREADS) as pool:
         for at in range(0, len(ordered), _AT_ONCE):
-            for entry, block in pool.map(_chunk, ordered[at : at + _AT_ONCE]):
+            for entry, holds, block in pool.map(_chunk, ordered[at : at + _AT_ONCE]):
                 file.write(block)
                 index.chunks.append(entry)
+                index.holds.append(holds)
                 advance(entry.visible)
     data = msgspec.msgpack.encode(index)
     file.write(data + pack.TRAILER.pack(len(data), zlib.crc32(data), pack.MAGIC))
@@ -55,12 +56,12 @@ def _files(source: Source) -> Iterator[tuple[str, bytes]]:
             yield name, data
 
 
-def _chunk(c: Chunk) -> tuple[pack.ChunkEntry, bytes]:
+def _chunk(c: Chunk) -> tuple[pack.ChunkEntry, chunks.Holds, bytes]:
     body = chunks.load(c)
     block = _compress(squeeze(body))
     header = _text(c.process), c.lane, c.first, c.base, c.tid, c.count, c.span, c.visible
     sizes = len(body.records), len(body.heap), len(block)
-    return pack.ChunkEntry(*header, *sizes, zlib.crc32(block)), block
+    return pack.ChunkEntry(*header, *sizes, zlib.crc32(block)), chunks.holds_of(body.records), block
 
 
 def _text(name: str) -> str:

@@ -35,6 +35,13 @@ class Body(NamedTuple):
     intact: Array | None  # None if all are
 
 
+class Holds(NamedTuple):
+    """Enough to tell whether a chunk need be read."""
+
+    functions: list[int]  # their numbers in the process
+    nested: bool  # whether it begins inside a call
+
+
 @dataclass(slots=True, eq=False)
 class Chunk:
     process: str
@@ -51,6 +58,7 @@ class Chunk:
     stored: int = 0  # bytes of that which are in the file
     live: Body | None = None
     unpack: Callable[[], Body] | None = None  # if it is in a pack
+    holds: Holds | None = None  # once known
 
     @property
     def key(self) -> tuple[str, int, int]:
@@ -134,6 +142,26 @@ def load(chunk: Chunk) -> Body:
     return Body(records, heap, _intact(records, sound, chunk.count * RECORD, chunk.heap))
 
 
+def holds(chunk: Chunk) -> Holds:
+    """From a pack's index, or else from the records alone, without the values."""
+    if chunk.holds is None:
+        if chunk.live or chunk.unpack:
+            records = load(chunk).records
+        else:
+            size = min(chunk.count * RECORD, chunk.stored - chunk.blocks * 4)
+            records = _as_records(files.read(chunk.path, size, chunk.offset + chunk.blocks * 4))
+        chunk.holds = holds_of(records)
+    return chunk.holds
+
+
+def holds_of(records: Array) -> Holds:
+    numbers = records[:, INPUTS] >> OFFSET_BITS
+    depths = (records[np.flatnonzero(numbers)[:1], OUTPUTS] >> OFFSET_BITS).astype(
+        np.uint8
+    )  # 0 is a return
+    return Holds(np.flatnonzero(np.bincount(numbers)).tolist(), not len(depths) or bool(depths[0]))
+
+
 def _intact(records: Array, sound: Array, heap_start: int, heap_size: int) -> Array:
     """A record is intact if its block is sound, and every block that its values may lie in."""
     intact: Array = sound[np.arange(len(records)) * RECORD // BLOCK]
@@ -179,5 +207,8 @@ def copy_live(path: str, process: str, lane: int) -> Chunk | None:
 
 
 def _read_records(descriptor: int, count: int) -> Array:
-    data = os.pread(descriptor, count * RECORD, LIVE_RECORDS)
+    return _as_records(os.pread(descriptor, count * RECORD, LIVE_RECORDS))
+
+
+def _as_records(data: bytes) -> Array:
     return np.frombuffer(data, "<u4", len(data) // RECORD * 4).reshape(-1, 4)

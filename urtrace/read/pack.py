@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from urtrace.errors import UrtraceError
 from urtrace.read import chunks, files, squeeze
-from urtrace.read.chunks import Body, Chunk
+from urtrace.read.chunks import Body, Chunk, Holds
 from urtrace.read.contents import MAX_CONTENT
 from urtrace.read.process import MAX_TIME
 
@@ -55,6 +55,7 @@ class Index(msgspec.Struct):
     running: dict[str, bool | None]
     missing: dict[str, _Natural]
     unreadable: Annotated[int, msgspec.Meta(ge=0, le=1 << 20)]
+    holds: list[Holds] = []  # for each chunk
 
 
 class Block(NamedTuple):
@@ -122,6 +123,8 @@ def open_pack(path: str) -> Pack:
         chunk.stored, chunk.unpack = chunk.size, partial(_unpack, block, e.records)
         found.append(chunk)
         offset += e.stored
+    for chunk, holds in zip(found, index.holds, strict=False):
+        chunk.holds = holds
     return Pack(index, PackedFiles(blocks), found)
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from urtrace.export import scalars
 from urtrace.export.columns import BYTES, Coded, Integers, as_is, coded, scatter
 from urtrace.export.files.counters import Samples
-from urtrace.export.files.events import Block, Slices, blocks, timeline
+from urtrace.export.files.events import Block, Slices, Step, blocks, timeline
 from urtrace.export.files.selection import Selected
 from urtrace.export.files.tracks import Track, Tracks
 from urtrace.export.rows import Piece, join
@@ -29,9 +29,9 @@ def write(selected: Selected, file: BinaryIO) -> None:
     file.write(f'\n],\n"displayTimeUnit":"ns",\n"otherData":{about}}}\n'.encode())
 
 
-def _encode(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Block]:
-    for item in events:
-        yield from (_metadata(track) for _, track in tracks.new())
+def _encode(steps: Iterable[Step], tracks: Tracks) -> Iterator[Block]:
+    for item, new in steps:
+        yield from (_metadata(track) for _, track in new)
         known = tracks.known
         lines = _slices(item, known) if isinstance(item, Slices) else _samples(item, known)
         for pieces, rows in lines:

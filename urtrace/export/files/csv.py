@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.export import scalars
 from urtrace.export.columns import (
     BYTES,
@@ -42,10 +43,16 @@ class CsvWriter:
             return
         pieces: list[Piece] = []
         for name in table.column_names:
-            pieces += [",", _cells(name, flat(table[name]))]
+            column = flat(table[name])
+            # JSON begins with a brace and has no control characters. Its quotes come doubled.
+            is_json = name == "args"
+            pieces += (
+                [',"', as_is(column.view(BYTES)), '"'] if is_json else [",", _cells(name, column)]
+            )
         if self._time:
             pieces += [",", *self._seconds(table[self._time])]
-        self._file.writelines(map(data_of, join_in_blocks([*pieces[1:], "\r\n"], len(table))))
+        blocks = join_in_blocks([*pieces[1:], "\r\n"], len(table))
+        self._file.writelines(map(data_of, read_ahead(blocks)))
 
     def close(self) -> None:
         self._file.flush()
@@ -64,8 +71,6 @@ def _milliseconds(values: pa.Array) -> pa.Array:
 
 
 def _cells(name: str, column: pa.Array) -> Coded:
-    if name == "args":  # JSON, which begins with a brace and has no control characters
-        return as_is(_in_quotes(column.view(BYTES)))
     if name == "address":
         return coded_if_repeating(column).map(scalars.address)
     if pa.types.is_list(column.type):
@@ -81,4 +86,14 @@ def _texts(values: pa.Array) -> pa.Array:
 
 
 def _in_quotes(texts: pa.Array) -> pa.Array:
-    return glue('"', pc.replace_substring(texts, '"', '""'), '"')
+    return glue('"', _doubled(texts), '"')
+
+
+def with_quotes_doubled(piece: Piece) -> Piece:
+    if isinstance(piece, Coded):
+        return piece.map(_doubled)
+    return piece.replace('"', '""') if isinstance(piece, str) else piece.replace(b'"', b'""')
+
+
+def _doubled(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring(texts, '"', '""')

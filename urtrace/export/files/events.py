@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.command_groups import Keys
 from urtrace.export import calls
 from urtrace.export.columns import (
@@ -22,7 +23,7 @@ from urtrace.export.columns import (
 )
 from urtrace.export.files.counters import Counters, Samples
 from urtrace.export.files.selection import Part, Selected, ends
-from urtrace.export.files.tracks import Tracks
+from urtrace.export.files.tracks import Track, Tracks
 from urtrace.export.rows import Piece, join_in_blocks
 from urtrace.read.arrays import NEVER, NONE
 
@@ -42,13 +43,14 @@ class Slices(NamedTuple):
     name: Coded
     category: Coded
     facts: dict[str, Coded]  # the names have a space, so that no parameter has one of them
-    arguments: Iterable[Arguments]
+    arguments: list[Arguments]
     flow: Integers  # a command's id, or NONE
     flow_ends: bool = False
 
 
 Block: TypeAlias = bytes | pa.Buffer
-Encoder = Callable[[Iterable[Slices | Samples], Tracks], Iterator[Block]]
+Step: TypeAlias = tuple[Slices | Samples, list[tuple[int, Track]]]  # with its new tracks
+Encoder = Callable[[Iterable[Step], Tracks], Iterator[Block]]
 
 
 class Events:
@@ -89,7 +91,7 @@ class Events:
         times = self._since(numbers(table["start_ns"])), self._since(ends(table, NEVER))
         names = coded(table["function"]), coded(table["api"])
         track = np.array(tracks)[pairs.codes]
-        return Slices(track, *times, *names, facts, _arguments(part), part.submitted)
+        return Slices(track, *times, *names, facts, list(_arguments(part)), part.submitted)
 
     def _commands(self, part: Part) -> Slices:
         timed = np.flatnonzero(present(part.commands["start_ns"]))
@@ -131,9 +133,9 @@ class Events:
 
 def timeline(selected: Selected, encode: Encoder) -> Iterator[Block]:
     """The bytes of each share's events, and then of the whole trace's losses."""
-    yield from selected.by_shares(partial(_of_share, encode))
+    yield from read_ahead(selected.by_shares(partial(_of_share, encode)))
     events = Events(selected)
-    yield from encode(events.losses(), events.tracks)
+    yield from encode(_steps(events.losses(), events.tracks), events.tracks)
 
 
 def blocks(pieces: Sequence[Piece], rows: int) -> Iterator[Block]:
@@ -142,7 +144,11 @@ def blocks(pieces: Sequence[Piece], rows: int) -> Iterator[Block]:
 
 def _of_share(encode: Encoder, share: Selected) -> Iterator[Block]:
     events = Events(share)
-    return encode(events, events.tracks)
+    return encode(read_ahead(_steps(events, events.tracks)), events.tracks)
+
+
+def _steps(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Step]:
+    return ((item, tracks.new()) for item in events)
 
 
 def _arguments(part: Part) -> Iterator[Arguments]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from urtrace.export.files import chrome, perfetto
-from urtrace.export.files.csv import CsvWriter
+from urtrace.export.files.csv import CsvWriter, with_quotes_doubled
 from urtrace.export.files.parquet import ParquetWriter
 from urtrace.export.files.selection import Selected
 from urtrace.export.files.tables import NAMES, tables
@@ -48,9 +48,10 @@ def _write(
 ) -> None:
     writers: dict[str, ParquetWriter | CsvWriter] = {}
     with contextlib.ExitStack() as stack:
-        for name, rows in tables(selected, names):
+        for name, rows in tables(selected, names, with_quotes_doubled if form == "csv" else None):
             if name not in writers and (file := file_for(name)):
                 writers[name] = _WRITERS[form](file, rows.schema, selected)
                 stack.callback(writers[name].close)
             if name in writers:
                 writers[name].write(rows)
+                selected.rows[name] += len(rows)

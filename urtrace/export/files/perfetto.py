@@ -23,7 +23,7 @@ from urtrace.export.columns import (
     scatter,
 )
 from urtrace.export.files.counters import Samples
-from urtrace.export.files.events import Arguments, Block, Slices, blocks, timeline
+from urtrace.export.files.events import Arguments, Block, Slices, Step, blocks, timeline
 from urtrace.export.files.selection import Selected
 from urtrace.export.files.tracks import Track, Tracks
 from urtrace.export.rows import Piece, join
@@ -57,13 +57,13 @@ def write(selected: Selected, file: BinaryIO) -> None:
     file.writelines(timeline(selected, _encode))
 
 
-def _encode(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Block]:
+def _encode(steps: Iterable[Step], tracks: Tracks) -> Iterator[Block]:
     names = _Interned()
     yield wire.field(_PACKET, _IN_SEQUENCE + _number(_FLAGS, _STATE_CLEARED))
-    for item in events:
+    for item, new in steps:
         uuids = coded(item.track).map(lambda own: pa.array(tracks.in_whole(numbers(own)) + 1))
         pieces = _slices(item, uuids, names) if isinstance(item, Slices) else _samples(item, uuids)
-        for number, track in tracks.new():
+        for number, track in new:
             yield _descriptor(tracks.in_whole(number) + 1, tracks.in_whole(track.parent) + 1, track)
         yield names.new()
         yield from blocks(pieces, len(item.track))

@@ -108,6 +108,7 @@ class Selected:
         self.end = NEVER if selection.end_ns is None else self.origin + selection.end_ns
         self.losses: dict[str, int] = {}
         self.calls = self.commands = 0
+        self.rows: Counter[str] = Counter()  # written, by table
         # Commands that are yet to come: whose calls match the filter, and whose calls were kept.
         self._matched = self._linked = self._submitters = np.empty(0, np.int64)
 

@@ -6,16 +6,18 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.handles import handle_table
 from urtrace.analysis.places import Places, in_whole
 from urtrace.export import calls
 from urtrace.export.columns import Coded, flat, numbers, scatter
 from urtrace.export.files.selection import Part, Selected
-from urtrace.export.rows import join
+from urtrace.export.rows import Piece, join
 from urtrace.export.values import Json
 from urtrace.read.arrow import positions
 from urtrace.read.process import Process
 
+Escape = Callable[[Piece], Piece]
 _JSON = Json()
 _PROCESSES = pa.schema(
     {
@@ -32,28 +34,36 @@ _PROCESSES = pa.schema(
 )
 
 
-def tables(selected: Selected, names: Sequence[str]) -> Iterator[tuple[str, pa.Table]]:
-    """Each table comes at least once, and always with the same columns."""
-    yield from selected.by_shares(partial(_of_share, names))
+def tables(
+    selected: Selected, names: Sequence[str], escape: Escape | None = None
+) -> Iterator[tuple[str, pa.Table]]:
+    """Each table comes at least once, and always with the same columns. `escape` is applied to
+    the pieces of `args`, which are far fewer than its rows."""
+    for some in selected.by_shares(partial(_of_share, names, escape)):
+        yield from some.items()
     yield from ((name, _AT_END[name](selected)) for name in names if name in _AT_END)
 
 
-def _of_share(names: Sequence[str], share: Selected) -> Iterator[tuple[str, pa.Table]]:
-    places = Places(share.source.processes)
-    for part in share.parts():
-        for name in filter(_BY_PART.__contains__, names):
-            table = _BY_PART[name](share, part)
-            yield (
-                name,
-                in_whole(places.beside(table) if share.whole.is_job else table, share.source),
-            )
+def _of_share(
+    names: Sequence[str], escape: Escape | None, share: Selected
+) -> Iterator[dict[str, pa.Table]]:
+    places, makers = Places(share.source.processes), _BY_PART | {"calls": partial(_calls, escape)}
+
+    def placed(table: pa.Table) -> pa.Table:
+        return in_whole(places.beside(table) if share.whole.is_job else table, share.source)
+
+    wanted = {name: makers[name] for name in names if name in makers}
+    return read_ahead(
+        {name: placed(make(share, part)) for name, make in wanted.items()} for part in share.parts()
+    )
 
 
-def _calls(_: Selected, part: Part) -> pa.Table:
+def _calls(escape: Escape | None, _: Selected, part: Part) -> pa.Table:
     arguments, kernels, rows = [], [], len(part.calls)
     for group in part.groups():
         fields = _JSON.fields(*calls.arguments(group, calls.INPUT, calls.OUTPUT))
-        arguments.append((group.rows, join(["{", *fields, "}"], len(group.rows))))
+        pieces = ["{", *(map(escape, fields) if escape else fields), "}"]
+        arguments.append((group.rows, join(pieces, len(group.rows))))
         if (names := calls.kernel_names(group)) is not None:
             kernels.append((group.rows, names.map(lambda values: values.cast(pa.string()))))
     table = part.calls.append_column("site", _names(part.sites))
@@ -103,7 +113,7 @@ def loss_table(losses: dict[str, int]) -> pa.Table:
 
 
 _BY_PART: dict[str, Callable[[Selected, Part], pa.Table]] = {
-    "calls": _calls,
+    "calls": partial(_calls, None),
     "commands": lambda _, part: part.commands,
     "ranges": _ranges,
     "memory": _memory,
