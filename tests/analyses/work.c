@@ -1,8 +1,9 @@
 /* usage: work LAUNCHES BYTES VALUE. Prints what the runtime itself reports, as
  * "NAME NUMBER". */
-#include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "../support/opencl.h"
 
 static const char *source =
     "kernel void spin(global uint *a, global uint *b, int n) { uint x = a[0];"
@@ -27,47 +28,38 @@ static void print_references(cl_mem buffer) {
 int main(int count, char **arguments) {
   int launches = atoi(arguments[1]), bytes = atoi(arguments[2]),
       value = atoi(arguments[3]);
-  cl_platform_id platform;
-  cl_device_id device;
   cl_event events[launches], copy;
   size_t one = 1;
-  clGetPlatformIDs(1, &platform, NULL);
-  clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
-  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
   cl_queue_properties profiled[] = {CL_QUEUE_PROPERTIES,
                                     CL_QUEUE_PROFILING_ENABLE, 0};
-  cl_command_queue queue =
-      clCreateCommandQueueWithProperties(context, device, profiled, NULL);
-  cl_program program =
-      clCreateProgramWithSource(context, 1, &source, NULL, NULL);
-  clBuildProgram(program, 1, &device, NULL, NULL, NULL);
-  cl_kernel kernel = clCreateKernel(program, "spin", NULL);
+  struct session cl = open_session(source, "spin", profiled);
 
-  cl_mem first = clCreateBuffer(context, 0, 1000, NULL, NULL);
+  cl_mem first = clCreateBuffer(cl.context, 0, 1000, NULL, NULL);
   print_references(first);
   for (int i = 0; i < 2; i++)
     clRetainMemObject(first), print_references(first);
   for (int i = 0; i < 2; i++)
     clReleaseMemObject(first), print_references(first);
-  cl_mem buffer = clCreateBuffer(context, 0, bytes, NULL, NULL);
+  cl_mem buffer = clCreateBuffer(cl.context, 0, bytes, NULL, NULL);
   cl_mem part = clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
                                   &(cl_buffer_region){0, 128}, NULL);
   clReleaseMemObject(part);
   clReleaseMemObject(first);
-  char *shared = clSVMAlloc(context, 0, 4096, 0), *host = calloc(1, bytes);
+  char *shared = clSVMAlloc(cl.context, 0, 4096, 0), *host = calloc(1, bytes);
 
-  clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, bytes, host, 0, NULL, &copy);
+  clEnqueueWriteBuffer(cl.queue, buffer, CL_TRUE, 0, bytes, host, 0, NULL,
+                       &copy);
   printf("copy %lu\n",
          elapsed(copy, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END));
-  clSetKernelArg(kernel, 0, sizeof buffer, &buffer);
-  clSetKernelArg(kernel, 2, sizeof value, &value);
-  cl_event gate = clCreateUserEvent(context, NULL);
+  clSetKernelArg(cl.kernel, 0, sizeof buffer, &buffer);
+  clSetKernelArg(cl.kernel, 2, sizeof value, &value);
+  cl_event gate = clCreateUserEvent(cl.context, NULL);
   for (int i = 0; i < launches; i++) {
     if (i % 2 == 0)
-      clSetKernelArgSVMPointer(kernel, 1, shared + 128 * (i % 32));
-    cl_kernel clone = i == 3 ? clCloneKernel(kernel, NULL) : NULL;
-    clEnqueueNDRangeKernel(queue, clone ? clone : kernel, 1, NULL, &one, NULL,
-                           1, &gate, events + i);
+      clSetKernelArgSVMPointer(cl.kernel, 1, shared + 128 * (i % 32));
+    cl_kernel clone = i == 3 ? clCloneKernel(cl.kernel, NULL) : NULL;
+    clEnqueueNDRangeKernel(cl.queue, clone ? clone : cl.kernel, 1, NULL, &one,
+                           NULL, 1, &gate, events + i);
     if (clone)
       clReleaseKernel(clone);
   }
@@ -75,7 +67,7 @@ int main(int count, char **arguments) {
   for (int i = 0; i < launches; i++)
     printf("kernel %lu\n", elapsed(events[i], CL_PROFILING_COMMAND_START,
                                    CL_PROFILING_COMMAND_END));
-  clFinish(queue);
-  clSVMFree(context, shared);
+  clFinish(cl.queue);
+  clSVMFree(cl.context, shared);
   clReleaseMemObject(buffer);
 }
