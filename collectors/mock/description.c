@@ -143,6 +143,9 @@ static bool read_entry(struct reader *reader) {
 
 static bool read_text(struct description *description, const char *origin, const char *text) {
   struct reader reader = {description, origin, text, text, KIND_PLATFORM};
+  /* A comment would run on over such a line's end, and hide the lines after it. */
+  for (const char *at = text; (at = strchr(at, '\r')); at++)
+    if (at[1] != '\n') return reader.at = at, refuse(&reader, "lines must end in LF or CRLF");
   if (!strncmp(text, BYTE_ORDER_MARK, 3)) reader.at += 3;
   while (*(reader.at += strspn(reader.at, " \t\r\n")))
     if (*reader.at == '#')

@@ -28,6 +28,7 @@ from urtrace.mock import Platform
         ("devices = 2\n[device.2]\ntype = 'cpu'", "[device.2] needs devices = 3"),
         ("name = 'open", "never ends"),
         ("name = '\x1b[2J' 2", "?[2J"),
+        ("# a comment\rdevices = 2\r", "LF or CRLF"),
         ("just words", "expected"),
         ("#" * (1 << 20) + "\n", "at most 1 MiB"),
     ],
