@@ -27,6 +27,13 @@ def test_every_option_is_in_the_manual(words):
     assert {o for o in options if o not in manual and o.replace("no-", "") not in manual} == set()
 
 
+def test_a_misspelt_subcommand_gets_the_nearest():
+    near, far = (urtrace(word, "t", check=False) for word in ("sumary", "no-such-program"))
+    assert near.returncode == far.returncode == 127
+    assert near.stderr.endswith("sumary: command not found; did you mean `urtrace summary`?\n")
+    assert far.stderr.endswith("command not found\n")
+
+
 def test_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert urtrace("--version").stdout == f"urtrace {version}\n"

@@ -93,7 +93,19 @@ def _dispatch(arguments: list[str]) -> int:
         case [name, *rest] if name in COMMANDS:
             return _run(name, f"urtrace {name}", rest)
         case _:
-            return _run("live", "urtrace", arguments)
+            return _run_live(arguments)
+
+
+def _run_live(arguments: list[str]) -> int:
+    """A first word that is no program may be a misspelt subcommand."""
+    try:
+        return _run("live", "urtrace", arguments)
+    except CannotRunError as error:
+        import difflib
+
+        if error.status == 127 and (meant := difflib.get_close_matches(arguments[0], COMMANDS, 1)):
+            error.args = (f"{error}; did you mean `urtrace {meant[0]}`?",)
+        raise
 
 
 def _run(name: str, title: str, arguments: list[str]) -> int:
