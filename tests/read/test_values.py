@@ -6,7 +6,7 @@ import pytest
 
 import urtrace
 from tests.read.scenes import record
-from tests.support import compile_c, run
+from tests.support import URTRACE, compile_c, run
 from urtrace import Cut, Unreadable, UrtraceError
 
 
@@ -113,14 +113,20 @@ def test_tables_can_be_assigned_to(trace):
         assert table["id"][0] == -5
 
 
-def test_imports_stay_light(trace):
+def test_the_library_starts_light_and_leaves_arrow_as_it_was():
     script = """if True:
         import sys, urtrace
         assert not {"numpy", "msgspec"} & set(sys.modules)
-        from urtrace.analysis.batch import batches
-        for batch in batches(sys.argv[1]):
-            print(len(batch.calls), len(batch.translations), len(list(batch.groups())))
-        assert "pandas" not in sys.modules
+        import urtrace.export.log, pandas, pyarrow
+        print(pyarrow.array(pandas.Series([1.0, float("nan")])).null_count)
     """
-    printed = run([sys.executable, "-c", script, trace.path]).stdout
-    assert printed == f"{len(trace.calls)} 0 {trace.calls['function'].nunique()}\n"
+    assert run([sys.executable, "-c", script]).stdout == "1\n"
+
+
+@pytest.mark.parametrize("words", ["log", "summary", "check", "export --to chrome -o -"])
+def test_commands_start_without_pandas(trace, words):
+    command = [sys.executable, "-Ximporttime", URTRACE, *words.split(), trace.path]
+    done = run(command, check=False)
+    assert done.stdout
+    assert " pyarrow.lib\n" in done.stderr
+    assert " pandas.core" not in done.stderr

@@ -1,16 +1,32 @@
-"""Arrow arrays from numpy and back.
+"""Arrow arrays from numpy and back."""
 
-pyarrow's own conversions import pandas, which takes longer than printing a small trace.
-"""
+import sys
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urtrace.read.arrays import NONE, Array, lookup, offsets_of
+from urtrace.read.arrays import NONE, Array, lookup
+
+
+class _NoPandas:
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ImportError(name)
+
+
+# Arrow imports pandas when it makes its first array, which takes as long as the rest of a short
+# command. If that fails, it stops recognising a Series, so only our own processes may make it fail.
+if "urtrace.cli" in sys.modules:
+    sys.meta_path.insert(0, _finder := _NoPandas())
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(_finder)
 
 
 def arrow(values: Array, null: Array | None = None) -> pa.Array:
+    """As `pa.array`, which takes ten times as long over a mask or booleans."""
     valid = _bits(~null) if null is not None and null.any() else None
     data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
@@ -22,10 +38,7 @@ def positions(values: Array) -> pa.Array:
 
 
 def texts(strings: list[str]) -> pa.Array:
-    encoded = [string.encode() for string in strings]
-    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64)).astype(np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(strings), buffers)
+    return pa.array(strings, pa.string())
 
 
 def numbers(array: pa.Array) -> Array:
