@@ -1,11 +1,10 @@
-"""Times and sizes as people read and type them."""
+"""Times and sizes as people read them."""
 
 import math
 import re
 from typing import NamedTuple
 
 from urtrace.analysis import amounts
-from urtrace.errors import UrtraceError
 
 TIMES = {"ns": 1, "µs": 10**3, "ms": 10**6, "s": 10**9}
 SIZES = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40}
@@ -31,13 +30,6 @@ def moment(nanoseconds: int) -> str:
     """As 1.234 567 890 s."""
     whole, part = divmod(abs(nanoseconds), 10**9)
     return f"{'-' * (nanoseconds < 0)}{whole}.{part:011,} s".replace(",", "\u202f")
-
-
-def parse_duration(text: str) -> int:
-    match = re.fullmatch(r"(\d{1,9}(?:\.\d*)?|\.\d+) *([nuµm]?s)", text.strip(), re.ASCII)
-    if not match:
-        raise UrtraceError(f"{text!r} is not a duration, such as 500ns, 20us, 1.5ms or 2s")
-    return round(float(match[1]) * TIMES[match[2].replace("u", "µ")])
 
 
 class Scale(NamedTuple):

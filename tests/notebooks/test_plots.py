@@ -1,5 +1,6 @@
 import html
 
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
@@ -47,7 +48,15 @@ def test_durations_of_a_kernel_or_a_function(busy):
         (lambda plot: plot.timeline(call=10**9), "no call"),
         (lambda plot: plot.timeline("2s", "1s"), "must be after"),
         (lambda plot: plot.timeline(0.2, 0.5), "write '0.2s'"),
-        (lambda plot: plot.memory("soon"), "not a duration"),
+        (lambda plot: plot.memory("soon"), "not a time"),
+        (lambda plot: plot.memory(pd.NA), "`start` must be a time.*NAType"),
+        (lambda plot: plot.utilisation(0, float("nan")), "`end` must be a time.*nan"),
+        (lambda plot: plot.timeline(pd.Series([1, 2])), "`start` must be a time.*Series"),
+        (lambda plot: plot.timeline(call="3"), "`call` must be"),
+        (lambda plot: plot.timeline(lanes=["queue"]), "`lanes` must be text"),
+        (lambda plot: plot.timeline(width=0), "`width` must be"),
+        (lambda plot: plot.durations(pd.Series(["a", "b"])), "`name` must be"),
+        (lambda plot: plot.diff("a/path"), r"urtrace.open\(path\)"),
     ],
 )
 def test_bad_input_is_named(busy, draw, cause):

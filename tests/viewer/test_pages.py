@@ -133,7 +133,7 @@ def test_the_calls_are_searched_filtered_and_sorted(tab, url, scenario):
     expect(tab.type("Handle", "kernel#99").page.get_by_text("No handle is named")).to_be_visible()
     tab.type("Handle", "").type("Search", "").type("At least", "2us").type("At most", "1ms")
     assert count_of(tab) == calls.duration_ns.between(2000, 1_000_000).sum()
-    expect(tab.type("At most", "soon").page.get_by_text("is not a duration")).to_be_visible()
+    expect(tab.type("At most", "soon").page.get_by_text("is not a time")).to_be_visible()
     tab.type("At least", "").type("At most", "")
     page.get_by_label("Thread").select_option(index=2)
     assert [row[2] for row in tab.settle().rows()] == ["clGetDeviceInfo"] * 7

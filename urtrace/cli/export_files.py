@@ -6,10 +6,10 @@ import re
 
 from urtrace.cli import complain, scope
 from urtrace.errors import UrtraceError
+from urtrace.times import nanoseconds
 
 FORMATS = ("perfetto", "chrome", "parquet", "csv")
 TABLES = ("calls", "commands", "ranges", "memory", "handles", "translations", "processes", "losses")
-_UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "": 10**9}
 _OPTIONS = ("output", "start", "end", "filter", "table", "scheduler", "rank", "pid", "host")
 
 
@@ -63,11 +63,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _time(text: str) -> int:
-    from decimal import Decimal
-
-    if not (match := re.fullmatch(r"(\d{1,18}(?:\.\d*)?|\.\d+) ?([num]?s)?", text, re.ASCII)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time, such as 1.5s or 20ms")
-    return min(int(Decimal(match[1]) * _UNITS[match[2] or ""]), 1 << 60)
+    return nanoseconds(text, "s")
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from urtrace.cli import complain
 from urtrace.errors import UrtraceError
+from urtrace.times import nanoseconds
 
 if TYPE_CHECKING:
     from urtrace.endpoints import Settings
     from urtrace.export.otlp.exporter import Export
 
-_NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 _NOUNS = {"logs": "findings", "metrics": "metric points", "traces": "spans"}
 
 
@@ -32,7 +32,7 @@ def add_options(parser: argparse.ArgumentParser, prefix: str = "") -> None:
     option("protocol", "http/protobuf or grpc; by default OTEL's", type=_protocol, metavar="NAME")
     option("with-sources", "also send program sources and build logs")
     option("with-values", "also send the bytes of kernel arguments")
-    option("min-duration", "no spans shorter than this", "0s", type=_duration, metavar="TIME")
+    option("min-duration", "no spans shorter than this", "0s", type=nanoseconds, metavar="TIME")
     option("ratio", "spans for only this share of the calls", "1", type=_ratio, metavar="0..1")
     option("errors-only", "spans for only the calls that failed or never returned")
     option(
@@ -106,12 +106,6 @@ def _protocol(text: str) -> str:
     if text not in ("", "http/protobuf", "grpc"):
         raise UrtraceError(f"{text!r} is not an OTLP protocol; use http/protobuf or grpc")
     return text
-
-
-def _duration(text: str) -> int:
-    if not (match := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)(ns|us|ms|s)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time, such as 50us or 1.5ms")
-    return round(float(match[1]) * _NANOSECONDS[match[2]])
 
 
 def _ratio(text: str) -> float:

@@ -13,6 +13,7 @@ from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.search import CallFilter, search_calls
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import NEVER, Array
+from urtrace.times import nanoseconds
 
 MOST_THREADS = 2000  # in the menu
 
@@ -58,7 +59,7 @@ def _filter(index: Index, view: View) -> CallFilter:
         among.append(index.objects.uses(handle.id))
     if view.kernel:
         among.append(index.device.launches(view.kernel))
-    least = units.parse_duration(view.least) if view.least else 0
-    most = units.parse_duration(view.most) if view.most else NEVER
+    least = nanoseconds(view.least) if view.least else 0
+    most = nanoseconds(view.most) if view.most else NEVER
     since, until = (index.origin + t for t in view.interval) if view.interval else (0, NEVER)
     return CallFilter(view.search, view.thread, view.failed, least, most, since, until, among)

@@ -10,10 +10,10 @@ from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Page, Widget, field, line, link, note, widget
 from urtrace.dashboards.figures.canvas import Outline, extents
 from urtrace.dashboards.figures.lanes import MARGIN, row_labels
-from urtrace.dashboards.headlines import commands_of
 from urtrace.dashboards.index import CALLS, Index
 from urtrace.dashboards.index.scene import Scene, scene
 from urtrace.dashboards.index.spans import RUNNING, Row
+from urtrace.dashboards.plots import outlines
 from urtrace.dashboards.theme import Json, brief, shorten
 
 STRIP = 300  # bars in the strip that shows the whole run
@@ -88,15 +88,7 @@ def timeline(index: Index, view: View, drawn: Scene, trace: int) -> Json:
 
 
 def _outlines(index: Index, call: int) -> list[Outline]:
-    if call >= len(index.calls.spans):
-        return []
-    found = [("calls", index.calls.spans, index.calls.spans.store.row(call))]
-    found += [("commands", index.device.spans, at) for at in commands_of(index, call)]
-    return [
-        Outline(layer, spans.kinds[at["kind"]].row, start, start + at["duration"])
-        for layer, spans, at in found
-        for start in [at["start"] - index.origin]
-    ]
+    return outlines(index, call) if call < len(index.calls.spans) else []
 
 
 def _targets(index: Index, drawn: Scene, name: str) -> Json:
