@@ -120,6 +120,10 @@ INLINE const struct function *plan_function(const struct plan *plan, u32 index) 
   return (const struct function *)plan_at(plan, plan->functions) + index;
 }
 
+INLINE unsigned function_index(const struct plan *plan, const struct function *function) {
+  return (unsigned)(function - plan_function(plan, 0));
+}
+
 INLINE const struct function *plan_raw_function(const struct plan *plan) {
   return plan_function(plan, plan->function_count);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "attach/moves.h"
-#include "hooks/hook.h"
+#include "call/application.h"
 #include "hooks/release.h"
 #include "settings.h"
 
@@ -12,10 +12,6 @@
 #define LOOK_UP_SLOT 107
 
 typedef void *look_up_function(void *platform, const char *name);
-
-static void *unhooked(void *address) {
-  return hook_of_stub(address) ? hook_of_stub(address)->target : address;
-}
 
 void extensions_add_moves(const struct object *object) {
   const struct plan *plan = release_newest("opencl");

@@ -8,7 +8,6 @@
 #include "attach/late.h"
 #include "call/lane.h"
 #include "call/observer.h"
-#include "hooks/library.h"
 #include "settings.h"
 #include "sites/cache.h"
 
@@ -16,8 +15,6 @@
 #define CL_KERNEL_FUNCTION_NAME 0x1190
 
 typedef int32_t get_info(void *kernel, u32 name, size_t size, void *value, size_t *size_out);
-
-extern struct hook hooks[HOOK_COUNT] HIDDEN;
 
 static u64 block; /* 0 until the first */
 static struct cache named;
@@ -28,20 +25,14 @@ void kernel_names_ask_again(void) { block++; }
 static get_info *hidden_query(const struct hook *launch) {
   const struct layer *layer = launch->layer;
   const struct function *function = plan_find(layer->plan, "clGetKernelInfo");
-  const struct library *library = library_at(layer->api, (uintptr_t)launch->target);
-  for (struct hook *hook = hooks + 1; library && hook < hooks + HOOK_COUNT && hook->layer; hook++) {
-    if (hook->function != function || library_at(layer->api, (uintptr_t)hook->target) != library)
-      continue;
-    unsigned index = (unsigned)(function - plan_function(layer->plan, 0));
-    void *stub = hook_by_index(layer, index, hook->target, ~(u64)hook->target);
-    struct hook *twin = (struct hook *)hook_of_stub(stub);
-    if (!twin) break;
-    twin->mode = HOOK_HIDDEN;
-    twin->is_plain = false;
-    twin->observers = 0;
-    return stub;
-  }
-  return NULL;
+  void *target = function_beside(launch, "clGetKernelInfo");
+  if (!function || !target) return NULL;
+  void *stub = hook_by_index(layer, function_index(layer->plan, function), target, ~(u64)target);
+  struct hook *twin = (struct hook *)hook_of_stub(stub);
+  if (!twin) return NULL;
+  twin->mode = HOOK_HIDDEN;
+  twin->observers = 0;
+  return stub;
 }
 
 COLD static void ask(const struct hook *launch, void *kernel) {
@@ -53,7 +44,7 @@ COLD static void ask(const struct hook *launch, void *kernel) {
 
 static void launched(struct observed *observed) {
   if (likely(!block && !settings.last) || observed->status || !observed->call->recorded) return;
-  u8 *kernel = load_pointer(observed_argument(observed, KERNEL_PARAMETER));
+  void *kernel = pointer_argument(observed, KERNEL_PARAMETER);
   u64 key = hash_pair((u64)kernel, block);
   /* Any chunk may come to be the oldest. */
   const struct writer *writer = &observed->call->lane->writer;
@@ -68,7 +59,7 @@ static bool wants(const struct layer *layer, const struct function *function) {
   const char *name = plan_at(layer->plan, function->name);
   return (attached_late || settings.last || !settings.no_device_timing) && layer->is_known &&
          (!strcmp(name, "clEnqueueNDRangeKernel") || !strcmp(name, "clEnqueueTask")) &&
-         layer->modes[function - plan_function(layer->plan, 0)] == HOOK_RECORDED;
+         layer->modes[function_index(layer->plan, function)] == HOOK_RECORDED;
 }
 
 OBSERVER(91, kernel_names) = {.wants = wants, .at = {[OBSERVE_DONE] = launched}};

@@ -1,9 +1,8 @@
 /* Keeps the log of a failed OpenCL build, which the application may never ask for. */
 #include <string.h>
-#include <sys/mman.h>
 
-#include "hooks/library.h"
-#include "opencl/queries.h"
+#include "call/observer.h"
+#include "trace/files.h"
 
 /* A build that was given a callback returns early, and its failure shows when kernels are made. */
 #define BUILDS \
@@ -27,20 +26,10 @@ static bool wants(const struct layer *layer, const struct function *function) {
   return false;
 }
 
-/* Another function of the library that the hook's is in. */
-static void *beside(const struct hook *hook, const char *name) {
-  const struct library *library = library_at(hook->layer->api, (uintptr_t)hook->target);
-  if (!library) return NULL;
-  struct object object = object_read(library->map);
-  const ElfW(Sym) *symbol = object_definition(&object, name);
-  const struct hook *other = symbol ? hook_of_stub(object_address(&object, symbol)) : NULL;
-  return other ? other->target : symbol ? object_address(&object, symbol) : NULL;
-}
-
 /* The log of the first device that failed, in a new mapping of `size` bytes, or NULL. */
 static char *fetch(const struct hook *hook, void *program, size_t *size) {
-  program_info *of_program = beside(hook, "clGetProgramInfo");
-  build_info *of_build = beside(hook, "clGetProgramBuildInfo");
+  program_info *of_program = function_beside(hook, "clGetProgramInfo");
+  build_info *of_build = function_beside(hook, "clGetProgramBuildInfo");
   void *devices[MOST_DEVICES];
   size_t listed = 0;
   if (!of_program || !of_build ||
@@ -52,10 +41,9 @@ static char *fetch(const struct hook *hook, void *program, size_t *size) {
     if (status != BUILD_ERROR || of_build(program, devices[i], BUILD_LOG, 0, NULL, size) ||
         *size < 2 || *size > MOST_BYTES)
       continue;
-    long log = SYS(mmap, 0, ++*size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (log < 0) return NULL;
-    of_build(program, devices[i], BUILD_LOG, *size - 1, (void *)log, NULL);
-    return (char *)log;
+    char *log = pages_allocate(++*size);
+    if (log) of_build(program, devices[i], BUILD_LOG, *size - 1, log, NULL);
+    return log;
   }
   return NULL;
 }

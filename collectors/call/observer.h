@@ -2,8 +2,8 @@
  * own arguments, and what they change in them is undone before the outputs are recorded. No lane is
  * held while they run. Functions that no observer wants pay nothing. */
 #pragma once
+#include "call/application.h"
 #include "call/frame.h"
-#include "hooks/hook.h"
 
 struct observed {
   const struct hook *hook;
@@ -28,7 +28,6 @@ struct observer {
   /* If set, asked at each hooked call, so that most can skip the stages. It has no scratch yet. */
   bool (*concerns)(const struct observed *observed);
   void (*at[OBSERVER_STAGES])(struct observed *observed);
-  void (*at_exit)(void); /* after the application's destructors: its runtimes may be gone */
   unsigned scratch_words;
 };
 
@@ -38,16 +37,36 @@ struct observer {
   __attribute__((constructor(200 + rank))) static void add_##name(void) { observers_add(&name); } \
   static const struct observer name
 
+/* The callee may overwrite its stack words, so after the return they are read from the caller's. */
+INLINE unsigned location_offset(const struct location *location, bool returned) {
+  return location->from + (returned && location->from < FRAME_INTEGERS ? FRAME_INCOMING : 0);
+}
+
 void observers_add(const struct observer *observer);
 u16 observers_wanting(const struct layer *layer, const struct function *function);
 /* A bit for each observer of a later rank. */
 u16 observers_after(const struct observer *observer);
-u16 observers_concerned(struct frame *frame);
-void observers_run(enum observer_stage stage, struct observed *observed);
-void observers_exit(void);
 
 /* Where a parameter's value lies. Narrow integers have undefined upper bits. */
-void *observed_argument(const struct observed *observed, unsigned index);
+INLINE void *observed_argument(const struct observed *observed, unsigned index) {
+  const struct hook *hook = observed->hook;
+  const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
+  u8 *at = (u8 *)observed->frame + location_offset(&location[index], observed->call->has_returned);
+  return likely(location[index].size) ? at : load_pointer(at);
+}
+
+INLINE u64 word_argument(const struct observed *observed, unsigned index) {
+  return *(const loose64 *)observed_argument(observed, index);
+}
+
+INLINE void *pointer_argument(const struct observed *observed, unsigned index) {
+  return (void *)word_argument(observed, index);
+}
+
+INLINE u32 enum_argument(const struct observed *observed, unsigned index) {
+  return *(const loose32 *)observed_argument(observed, index);
+}
+
 /* Passes the callee another value for a parameter of at most a word. */
 void observed_replace(struct observed *observed, unsigned index, u64 value);
 /* A target for a call that must not reach the runtime. `after` then sets its status. */

@@ -44,9 +44,7 @@ COLD void record_late_return(struct lane *lane, const struct call *call, const s
   /* A call that forked returns twice, and belongs to the parent. */
   if (!call->lane->tid) return;
   struct writer *writer = &lane->writer;
-  if ((!writer_has_room(writer) || now - writer->base > UINT32_MAX) &&
-      !writer_make_room(writer, now))
-    return process_count_loss(LOSS_RETURN);
+  if (!writer_room_at(writer, now)) return process_count_loss(LOSS_RETURN);
   struct record record = {.start = (u32)(now - writer->base), .entry = writer->heap_used};
   u8 *at = writer->chunk->heap + writer->heap_used;
   *(loose64 *)at = call->index;

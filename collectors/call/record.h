@@ -20,11 +20,12 @@ INLINE const struct open_call *record_enclosing(struct lane *lane, const void *p
   return lane->open_count ? &lane->open[lane->open_count - 1] : NULL;
 }
 
-INLINE void record_open(struct lane *lane, struct call *call, const void *position, u32 depth,
-                        bool is_own) {
-  call->slot = lane->open_count;
-  if (likely(call->slot < OPEN_LIMIT))
-    lane->open[lane->open_count++] = (struct open_call){position, call->hook, call, depth, is_own};
+INLINE void record_open(struct lane *lane, u32 slot, struct call *call, const void *position,
+                        u32 depth, bool is_own) {
+  call->slot = slot;
+  if (unlikely(slot >= OPEN_LIMIT)) return;
+  lane->open[slot] = (struct open_call){position, call->hook, call, depth, is_own};
+  lane->open_count = slot + 1;
 }
 
 INLINE void record_close(struct lane *lane, struct call *call) {
@@ -79,7 +80,7 @@ INLINE void record_begin(struct lane *lane, struct call *call, struct frame *fra
         hook->mode >= HOOK_HIDDEN && record_entry(lane, call, frame, depth, hook->mode);
   else
     call->recorded = record_paused_entry(lane, call, frame, depth);
-  record_open(lane, call, position, depth + call->recorded, false);
+  record_open(lane, lane->open_count, call, position, depth + call->recorded, false);
   if (unlikely(hook->function->inputs.actions))
     actions_run(lane, hook, hook->function->inputs.actions, frame);
 }
@@ -127,4 +128,26 @@ INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame
   record_close(lane, call);
   if (unlikely(hook->function->outputs.actions) && !status)
     actions_run(lane, hook, hook->function->outputs.actions, frame);
+}
+
+/* Records a mark whose inputs are all numbers, given as the trace stores them. It costs a third of
+ * a call to the mark's function. False if there is no room for it. */
+INLINE bool record_mark(const struct hook *mark, const void *inputs, size_t size) {
+  struct lane *lane = lane_acquire();
+  if (unlikely(!lane)) return false;
+  const struct open_call *enclosing = record_enclosing(lane, __builtin_frame_address(0));
+  struct writer *writer = &lane->writer;
+  u64 now = clock_now(&lane->clock);
+  bool has_room = writer_room_at(writer, now);
+  if (likely(has_room)) {
+    u32 entry = writer->heap_used | (u32)mark->number << FUNCTION_SHIFT;
+    u32 exit = (enclosing ? enclosing->depth : 0) << DEPTH_SHIFT | RECORD_RETURNED | RECORD_HIDDEN;
+    __builtin_memcpy(writer->chunk->heap + writer->heap_used, inputs, size);
+    writer->heap_used += (u32)size;
+    writer->uncounted++;
+    writer_append(writer,
+                  (struct record){(u32)(now - writer->base), 0, entry, exit | writer->heap_used});
+  }
+  lane_release(lane);
+  return has_room;
 }

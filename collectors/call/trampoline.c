@@ -1,6 +1,6 @@
 /* What the trampoline calls, before and after the target. */
-#include "call/observer.h"
 #include "call/record.h"
+#include "call/stages.h"
 #include "hooks/library.h"
 
 extern const u8 __ehdr_start[] HIDDEN, __etext[] HIDDEN;
@@ -37,22 +37,14 @@ INLINE loose64 *status_argument(struct frame *frame) {
   return (loose64 *)((u8 *)frame + (from < FRAME_INCOMING ? from : from - FRAME_INCOMING));
 }
 
-READS_FOREIGN INLINE int32_t status_of(const struct lane *lane, const struct call *call,
-                                       const struct frame *frame) {
+READS_FOREIGN INLINE int32_t status_of(const struct frame *frame) {
+  const struct call *call = &frame->call;
   const struct function *function = call->hook->function;
   if (likely(function->status == STATUS_RETURNED)) return (int32_t)frame->result[0];
   if (call->lent_status) return call->status;
   if (function->status == STATUS_NONE) return 0;
   const u8 *at = load_pointer((const u8 *)frame + function->status_from);
-  bool readable = memory_readable(&lane->stack, at, sizeof(u32)) == sizeof(u32);
-  return readable ? (int32_t)load_integer(at, sizeof(u32)) : 0;
-}
-
-READS_FOREIGN INLINE void begin(struct lane *lane, struct frame *frame,
-                                const struct open_call *enclosing) {
-  struct call *call = &frame->call;
-  record_begin(lane, call, frame, frame, enclosing);
-  lane_release(lane);
+  return application_can_read(at, sizeof(u32)) ? (int32_t)load_integer(at, sizeof(u32)) : 0;
 }
 
 /* OpenCL lets a caller decline the error code. The trace needs it all the same. */
@@ -64,34 +56,26 @@ READS_FOREIGN INLINE void lend_status(struct frame *frame) {
   *status_argument(frame) = (u64)&frame->call.status;
 }
 
-READS_FOREIGN __attribute__((noinline)) static void *enter_observed(struct frame *frame) {
-  struct observed observed = {
-      frame->call.hook, &frame->call, frame, NULL, frame->call.hook->target, 0};
-  observers_run(OBSERVE_ARRIVING, &observed);
+READS_FOREIGN __attribute__((noinline)) static void *enter_any(struct frame *frame) {
+  struct call *call = &frame->call;
+  struct observed observed = {call->hook, call, frame, NULL, call->hook->target, 0};
   struct lane *lane = lane_acquire();
-  if (!lane) return process_count_loss(LOSS_UNWRITABLE), NULL;
-  begin(lane, frame, record_enclosing(lane, &frame->return_address));
+  if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), NULL;
+  const struct open_call *enclosing = record_enclosing(lane, &frame->return_address);
+  if (is_passed_on(call->hook, frame->return_address, enclosing)) return lane_release(lane), NULL;
+  forward_stack_words(lane, frame);
+  if ((call->observers = observers_concerned(&observed))) observers_prepare(call);
+  if (unlikely(observers_act(OBSERVE_ARRIVING, call))) {
+    lane_release(lane);
+    observers_run(OBSERVE_ARRIVING, &observed);
+    if (!(lane = lane_acquire())) return process_count_loss(LOSS_UNWRITABLE), NULL;
+    enclosing = record_enclosing(lane, &frame->return_address);
+  }
+  record_begin(lane, call, frame, frame, enclosing);
+  lane_release(lane);
   observers_run(OBSERVE_BEFORE, &observed);
   lend_status(frame);
   return observed.target;
-}
-
-READS_FOREIGN INLINE void *enter(struct lane *lane, struct frame *frame,
-                                 const struct open_call *enclosing) {
-  const struct hook *hook = frame->call.hook;
-  if (is_passed_on(hook, frame->return_address, enclosing)) return lane_release(lane), NULL;
-  forward_stack_words(lane, frame);
-  frame->call.observers = hook->observers ? observers_concerned(frame) : 0;
-  if (unlikely(frame->call.observers)) return lane_release(lane), enter_observed(frame);
-  begin(lane, frame, enclosing);
-  lend_status(frame);
-  return hook->target;
-}
-
-READS_FOREIGN __attribute__((noinline)) static void *enter_any(struct frame *frame) {
-  struct lane *lane = lane_acquire();
-  if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), NULL;
-  return enter(lane, frame, record_enclosing(lane, &frame->return_address));
 }
 
 READS_FOREIGN static void set_status(struct frame *frame, int32_t status) {
@@ -101,27 +85,22 @@ READS_FOREIGN static void set_status(struct frame *frame, int32_t status) {
   if (function->status == STATUS_POINTED_TO && at) *(loose32 *)at = (u32)status;
 }
 
-READS_FOREIGN __attribute__((noinline)) static void leave_observed(struct frame *frame,
-                                                                   int32_t status) {
-  struct observed observed = {frame->call.hook,         &frame->call, frame, NULL,
-                              frame->call.hook->target, status};
-  observers_run(OBSERVE_AFTER, &observed);
-  if (observed.status != status) set_status(frame, observed.status);
-  struct lane *lane = lane_acquire();
-  if (!lane) return process_count_loss(LOSS_RETURN);
-  record_end(lane, &frame->call, frame, observed.status);
-  lane_release(lane);
-  observers_run(OBSERVE_DONE, &observed);
-}
-
 READS_FOREIGN __attribute__((noinline)) static void leave_any(struct frame *frame) {
+  struct call *call = &frame->call;
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_RETURN);
-  if (unlikely(frame->call.lent_status)) *status_argument(frame) = 0;
-  int32_t status = status_of(lane, &frame->call, frame);
-  if (unlikely(frame->call.observers)) return lane_release(lane), leave_observed(frame, status);
-  record_end(lane, &frame->call, frame, status);
+  if (unlikely(call->lent_status)) *status_argument(frame) = 0;
+  int32_t status = status_of(frame);
+  struct observed observed = {call->hook, call, frame, NULL, call->hook->target, status};
+  if (call->observers) {
+    lane_release(lane);
+    observers_run(OBSERVE_AFTER, &observed);
+    if (unlikely(observed.status != status)) set_status(frame, observed.status);
+    if (unlikely(!(lane = lane_acquire()))) return process_count_loss(LOSS_RETURN);
+  }
+  record_end(lane, call, frame, observed.status);
   lane_release(lane);
+  observers_run(OBSERVE_DONE, &observed);
 }
 
 /* The rest is a short cut for an outermost call of a plain hook with simple values. It calls
@@ -143,15 +122,14 @@ READS_FOREIGN INLINE bool enter_plainly(struct lane *lane, struct frame *frame) 
   call->recorded = true;
   call->lent_status = false;
   call->observers = 0;
-  call->slot = 0;
-  lane->open[0] = (struct open_call){frame, hook, call, 1, false};
-  lane->open_count = 1;
+  record_open(lane, 0, call, frame, 1, false);
   return true;
 }
 
 READS_FOREIGN void *call_enter(struct frame *frame) {
   const struct hook *hook = frame->call.hook;
-  struct lane *lane = likely(hook->is_plain && !hook->observers) ? lane_acquire_ready() : NULL;
+  bool is_plain = hook->is_plain && hook->mode == HOOK_RECORDED && !hook->observers;
+  struct lane *lane = likely(is_plain) ? lane_acquire_ready() : NULL;
   if (unlikely(!lane)) return enter_any(frame);
   bool entered = enter_plainly(lane, frame);
   lane_release(lane);
@@ -160,12 +138,12 @@ READS_FOREIGN void *call_enter(struct frame *frame) {
 
 READS_FOREIGN void call_leave(struct frame *frame) {
   struct call *call = &frame->call;
-  bool is_plain =
-      call->hook->is_plain && call->recorded && !call->observers && !(u32)frame->result[0];
+  bool is_plain = call->hook->is_plain && call->recorded && !call->observers;
   struct lane *lane = likely(is_plain) ? lane_acquire_ready() : NULL;
   if (unlikely(!lane)) return leave_any(frame);
   u64 now;
-  bool left = clock_carry(&lane->clock, &now) && record_return(lane, call, frame, 0, now, true);
+  bool left = clock_carry(&lane->clock, &now) &&
+              record_return(lane, call, frame, (int32_t)frame->result[0], now, true);
   if (likely(left)) record_close(lane, call);
   lane_release(lane);
   if (unlikely(!left)) leave_any(frame);

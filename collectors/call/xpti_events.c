@@ -2,8 +2,8 @@
  * them, so one plan serves both. */
 #include <string.h>
 
-#include "call/observer.h"
 #include "call/record.h"
+#include "call/stages.h"
 #include "hooks/xpti.h"
 
 #define RAW_WORDS 24
@@ -52,17 +52,13 @@ READS_FOREIGN COLD static void gather_raw(const struct lane *lane, const struct 
   }
 }
 
-INLINE unsigned offset_of(const struct location *location, bool returned) {
-  return location->from + (returned && location->from < FRAME_INTEGERS ? FRAME_INCOMING : 0);
-}
-
 INLINE void gather(const struct lane *lane, const struct hook *hook, u8 **arguments,
                    struct frame *frame, bool returned) {
   const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
   if (unlikely(hook->function == plan_raw_function(hook->layer->plan)))
     return gather_raw(lane, location, arguments, (u8 *)frame);
   for (unsigned i = 0, count = hook->function->location_count; i < count; i++, location++) {
-    u8 *to = (u8 *)frame + offset_of(location, returned);
+    u8 *to = (u8 *)frame + location_offset(location, returned);
     if (likely(location->size == 8))
       *(loose64 *)to = *(const loose64 *)arguments[i];
     else if (likely(location->size == 4))
@@ -80,7 +76,7 @@ static void scatter(const struct hook *hook, u8 **arguments, const struct frame 
   if (hook->function == plan_raw_function(hook->layer->plan)) return;
   const struct location *location = plan_at(hook->layer->plan, hook->function->locations);
   for (unsigned i = 0; i < hook->function->location_count; i++, location++)
-    memcpy(arguments[i], (const u8 *)frame + offset_of(location, returned), location->size);
+    memcpy(arguments[i], (const u8 *)frame + location_offset(location, returned), location->size);
 }
 
 /* A shared loader in the same process may report a call that its hook has just recorded. */
@@ -107,6 +103,7 @@ void xpti_call_begins(const void *data) {
   gather(lane, hook, payload->arguments, &frame, false);
   if (unlikely(call->observers = hook->observers)) {
     lane_release(lane);
+    observers_prepare(call);
     observers_run(OBSERVE_ARRIVING, &observed);
     lane_acquire();
   }

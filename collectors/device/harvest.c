@@ -1,24 +1,29 @@
 #include "device/harvest.h"
 
-#include "call/lane.h"
+#include "call/record.h"
 #include "device/events.h"
 #include "device/hip.h"
 #include "hooks/libc.h"
 
 #define MOST_ROUNDS 4
 
-typedef void mark(u64 index, u64 clock, u64 queued, u64 start, u64 end, u32 lane, u8 outcome);
+/* The inputs of urtrace_command. */
+struct __attribute__((packed)) mark {
+  u64 index, clock, queued, start, end;
+  u32 lane;
+  u8 outcome;
+};
 
 void untimed_add(int64_t count) {
   __atomic_add_fetch(&process->header->losses[LOSS_UNTIMED], (u64)count, __ATOMIC_RELAXED);
 }
 
 void mark_command(const struct command *command, enum outcome outcome, struct times times) {
-  static mark *function;
-  if (unlikely(!function) && !(function = mark_function("urtrace_command"))) return;
-  function(command->index, times.clock, times.queued, times.start, times.end, command->lane,
-           (u8)outcome);
-  if (outcome == OUTCOME_TIMED) untimed_add(-1);
+  static const struct hook *hook;
+  if (unlikely(!hook) && !(hook = hook_of_stub(mark_function("urtrace_command")))) return;
+  struct mark mark = {command->index, times.clock,   times.queued, times.start,
+                      times.end,      command->lane, (u8)outcome};
+  if (record_mark(hook, &mark, sizeof mark) && outcome == OUTCOME_TIMED) untimed_add(-1);
 }
 
 void mark_call(const struct call *call, enum outcome outcome) {

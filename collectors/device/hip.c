@@ -87,10 +87,8 @@ enum verdict hip_read(struct queue *queue, struct command *command, void *data) 
 READS_FOREIGN static void *stream_argument(const struct observed *observed) {
   const struct role *role = role_of(observed->hook);
   u8 *stream = role->queue == ABSENT ? NULL : pointer_argument(observed, role->queue);
-  if (stream && role->queue_offset != ABSENT) {
-    const u8 *at = stream + role->queue_offset;
-    stream = application_can_read(at, sizeof stream) ? load_pointer(at) : NULL;
-  }
+  if (stream && role->queue_offset != ABSENT)
+    stream = (u8 *)application_word((u64)stream + role->queue_offset);
   return stream || !(role->flags & ROLE_PER_THREAD) ? stream : PER_THREAD_STREAM;
 }
 

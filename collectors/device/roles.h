@@ -69,7 +69,7 @@ INLINE const struct dialect *dialect_of(const struct layer *layer) {
 INLINE const struct role *role_in(const struct layer *layer, const struct function *function) {
   static const struct role none;
   const struct role *roles = (const struct role *)(dialect_of(layer) + 1);
-  return layer->plan->device_size ? roles + (function - plan_function(layer->plan, 0)) : &none;
+  return layer->plan->device_size ? roles + function_index(layer->plan, function) : &none;
 }
 
 INLINE const struct role *role_of(const struct hook *hook) {
@@ -78,12 +78,4 @@ INLINE const struct role *role_of(const struct hook *hook) {
 
 INLINE struct timing *timing_of(const struct observed *observed) {
   return (struct timing *)observed->scratch;
-}
-
-INLINE void *pointer_argument(const struct observed *observed, unsigned index) {
-  return load_pointer(observed_argument(observed, index));
-}
-
-INLINE u32 enum_argument(const struct observed *observed, unsigned index) {
-  return (u32)load_integer(observed_argument(observed, index), sizeof(u32));
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "call/lane.h"
 #include "hooks/libc.h"
 #include "hooks/library.h"
 
@@ -23,23 +22,15 @@ static const char *const names[] = {
 static struct runtime runtimes[256];
 static unsigned runtime_count;
 
-bool application_can_read(const void *start, size_t size) {
-  return start && memory_readable(&own_lane->stack, start, size) == size;
-}
-
 bool runtime_is_loaded(const struct runtime *runtime) {
   const struct library *library = runtime->library;
   return !library || (library->size && library->loads == runtime->loads);
 }
 
 static bool look_up(struct runtime *runtime) {
-  struct object object = object_read(runtime->library->map);
   void **function = runtime->functions;
   FOR_EACH_STRING(name, names[runtime->dialect->api]) {
-    const ElfW(Sym) *symbol = object_definition(&object, name);
-    if (!symbol) return false;
-    const struct hook *hook = hook_of_stub(object_address(&object, symbol));
-    *function++ = hook ? hook->target : object_address(&object, symbol);
+    if (!(*function++ = function_in(runtime->library, name))) return false;
   }
   return true;
 }
@@ -82,7 +73,7 @@ READS_FOREIGN const struct runtime *runtime_for(const struct hook *hook, const v
   /* A handle's own table leads past the loader's layers, so no other tracer sees these calls. */
   if (dialect_of(layer)->api == DEVICE_UR && !(layer->plan->flags & PLAN_WRAPS_HANDLES) &&
       !(library && loader_checks_leaks())) {
-    const void *table = application_can_read(handle, sizeof table) ? load_pointer(handle) : NULL;
+    const void *table = (const void *)application_word((u64)handle);
     return table ? find_or_add(hook, library, table) : NULL;
   }
   const struct runtime *runtime = find_or_add(hook, library, NULL);

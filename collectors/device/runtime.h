@@ -35,4 +35,3 @@ struct runtime {
 /* The runtime that a call goes to, which `handle` belongs to. NULL if it cannot be used. */
 const struct runtime *runtime_for(const struct hook *hook, const void *handle);
 bool runtime_is_loaded(const struct runtime *runtime);
-bool application_can_read(const void *start, size_t size);

@@ -169,7 +169,7 @@ static int deliver(struct delivery *delivery, int stages) {
 
 static u64 room_of(const struct observed *observed) {
   unsigned count = observed->hook->function->location_count;
-  return count >= 3 ? argument_word(observed, count - 3) : 0;
+  return count >= 3 ? word_argument(observed, count - 3) : 0;
 }
 
 /* The first time, the later observers see the call now, so that it is still timed. */
@@ -224,7 +224,7 @@ static void before(struct observed *observed) {
   arguments_keep(observed);
   /* XPTI hands arguments back to the runtime only if one was replaced. */
   if (is_reported(observed) && hook->function->location_count)
-    observed_replace(observed, 0, argument_word(observed, 0));
+    observed_replace(observed, 0, word_argument(observed, 0));
   if (!(own->stages & REPLACED)) return;
   own->status = (int32_t)delivery.status;
   own->is_made_up = delivery.status != delivery.runtimes_status;

@@ -22,9 +22,9 @@ void faults_meet_libsycl(void) {
 }
 
 const void *faults_controls(void) {
-  static const void *const controls[] = {callbacks_connect,   callbacks_count,
-                                         callbacks_spec,      callbacks_call_original,
-                                         foreign_is_readable, inject_set};
+  static const void *const controls[] = {callbacks_connect,    callbacks_count,
+                                         callbacks_spec,       callbacks_call_original,
+                                         application_can_read, inject_set};
   return controls;
 }
 

@@ -93,8 +93,8 @@ READS_FOREIGN static void after(struct observed *observed) {
   if (own->fault < FAULT_ERROR) return last_error_answer(observed);
   observed->status = own->status;
   last_error_set(observed);
-  u64 output = role->zeroed == NO_PARAMETER ? 0 : argument_word(observed, role->zeroed);
-  if (foreign_is_readable(output, role->zeroed_size)) memset((void *)output, 0, role->zeroed_size);
+  void *output = role->zeroed == NO_PARAMETER ? NULL : pointer_argument(observed, role->zeroed);
+  if (application_can_read(output, role->zeroed_size)) memset(output, 0, role->zeroed_size);
 }
 
 /* By now a callback has had its say on the result. */

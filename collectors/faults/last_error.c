@@ -1,6 +1,5 @@
 /* HIP keeps each thread's last error, which is the only result that a <<<>>> launch has. */
 #include "faults/skip.h"
-#include "hooks/library.h"
 
 static __thread int32_t unseen_error __attribute__((tls_model("initial-exec")));
 
@@ -15,13 +14,8 @@ void last_error_set(const struct observed *observed) {
       fault_role_of(hook)->flags & (FAULT_TAKES_ERROR | FAULT_PEEKS_ERROR))
     return;
   unseen_error = observed->status;
-  const struct library *library = library_at(hook->layer->api, (uintptr_t)hook->target);
-  if (!library) return;
-  struct object object = object_read(library->map);
-  const ElfW(Sym) *symbol = object_definition(&object, "hipGetLastError");
-  if (!symbol) return;
-  void *address = object_address(&object, symbol);
-  int (*take)(void) = hook_of_stub(address) ? hook_of_stub(address)->target : address;
+  int (*take)(void) = function_beside(hook, "hipGetLastError");
+  if (!take) return;
   struct call guard;
   own_calls_begin(&guard, hook);
   take();

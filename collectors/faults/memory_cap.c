@@ -1,6 +1,6 @@
 #include "faults/memory_cap.h"
 
-#include "faults/skip.h"
+#include "faults/roles.h"
 #include "trace/files.h"
 
 #define SLOT_BITS 20
@@ -20,8 +20,8 @@ static unsigned account(const struct observed *observed) {
 
 static u64 bytes_asked(const struct observed *observed) {
   const struct fault_role *role = fault_role_of(observed->hook);
-  u64 rows = role->rows == NO_PARAMETER ? 1 : argument_word(observed, role->rows), bytes;
-  return __builtin_mul_overflow(argument_word(observed, role->size), rows, &bytes) ? UINT64_MAX
+  u64 rows = role->rows == NO_PARAMETER ? 1 : word_argument(observed, role->rows), bytes;
+  return __builtin_mul_overflow(word_argument(observed, role->size), rows, &bytes) ? UINT64_MAX
                                                                                    : bytes;
 }
 
@@ -65,7 +65,7 @@ void memory_allocated(const struct observed *observed) {
   u64 bytes = *observed->scratch, address = 0;
   if (bytes && !observed->status)
     address = place == RETURNED ? observed->frame->result[0]
-                                : word_if_readable(argument_word(observed, place));
+                                : application_word(word_argument(observed, place));
   if (!address || !remember(key_of(observed, address), bytes))
     __atomic_sub_fetch(&totals[account(observed)], bytes, __ATOMIC_RELAXED);
 }
@@ -84,9 +84,9 @@ static void follow(const struct observed *observed, u64 address, enum memory_eff
 
 void memory_follow(const struct observed *observed) {
   const struct fault_role *role = fault_role_of(observed->hook);
-  u64 given = argument_word(observed, role->memory);
+  u64 given = word_argument(observed, role->memory);
   if (!(role->flags & FAULT_MEMORY_IS_LIST)) return follow(observed, given, role->effect);
-  u32 count = (u32)argument_word(observed, role->size);
-  for (u32 i = 0; i < count && foreign_is_readable(given + 8ull * i, 8); i++)
-    follow(observed, word_if_readable(given + 8ull * i), role->effect);
+  u32 count = (u32)word_argument(observed, role->size);
+  for (u32 i = 0; i < count && application_can_read((u64 *)given + i, sizeof(u64)); i++)
+    follow(observed, application_word(given + 8ull * i), role->effect);
 }

@@ -1,5 +1,6 @@
 #include "faults/original.h"
 
+#include "call/stages.h"
 #include "faults/skip.h"
 
 #define FOUR(words, at) words[at], words[at + 1], words[at + 2], words[at + 3]

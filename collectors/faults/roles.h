@@ -27,10 +27,6 @@ struct fault_role {
   u8 effect, memory, size, rows, padding[2];
 };
 
-INLINE unsigned function_index(const struct plan *plan, const struct function *function) {
-  return (unsigned)(function - plan_function(plan, 0));
-}
-
 INLINE const char *function_name(const struct plan *plan, unsigned index) {
   return plan_at(plan, plan_function(plan, index)->name);
 }
@@ -57,10 +53,6 @@ INLINE bool is_api_function(const struct plan *plan, unsigned index) {
 /* An adapter's side of a call is the same call again. */
 INLINE bool is_outer_layer(const struct layer *layer) {
   return strcmp(layer->api->name, "ur_adapter");
-}
-
-INLINE u64 argument_word(const struct observed *observed, unsigned index) {
-  return *(const loose64 *)observed_argument(observed, index);
 }
 
 /* Asks the observers again about every function that is hooked. */

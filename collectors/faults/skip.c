@@ -4,22 +4,12 @@
 #include "faults/skip.h"
 
 #include "attach/late.h"
-#include "call/lane.h"
 #include "hooks/xpti.h"
 
 static long (*const decoy_table[1024])(void) = {[0 ... 1023] = observed_skip};
 static const void *const decoy = decoy_table;
 static const void *const decoy_list = &decoy;
 static bool is_prepared, loader_calls_directly;
-
-bool foreign_is_readable(u64 address, size_t size) {
-  const struct stack *stack = own_lane ? &own_lane->stack : &(struct stack){0};
-  return address && memory_readable(stack, (const u8 *)address, size) == size;
-}
-
-READS_FOREIGN u64 word_if_readable(u64 address) {
-  return foreign_is_readable(address, sizeof(u64)) ? *(const loose64 *)address : 0;
-}
 
 void skip_prepare(void) { is_prepared = true; }
 
@@ -56,8 +46,8 @@ void skip_call(struct observed *observed) {
 void *skipped_function(const struct observed *observed) {
   if (!is_reported(observed)) return observed->hook->target;
   const struct fault_role *role = fault_role_of(observed->hook);
-  u64 handle = argument_word(observed, role->dispatch);
-  if (role->flags & FAULT_DISPATCH_IS_LIST) handle = word_if_readable(handle);
-  u64 table = word_if_readable(handle);
-  return table ? (void *)word_if_readable(table + role->slot * sizeof(void *)) : NULL;
+  u64 handle = word_argument(observed, role->dispatch);
+  if (role->flags & FAULT_DISPATCH_IS_LIST) handle = application_word(handle);
+  u64 table = application_word(handle);
+  return table ? (void *)application_word(table + role->slot * sizeof(void *)) : NULL;
 }

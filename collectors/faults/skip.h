@@ -2,9 +2,6 @@
 #pragma once
 #include "faults/roles.h"
 
-bool foreign_is_readable(u64 address, size_t size);
-u64 word_if_readable(u64 address);
-
 /* Through XPTI, a call's state is in its lane rather than in its frame. */
 INLINE bool is_reported(const struct observed *observed) {
   return observed->call != &observed->frame->call;

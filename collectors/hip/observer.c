@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "call/lane.h"
 #include "hip/code_object.h"
 #include "hip/kernels.h"
+#include "trace/format.h"
 
 enum role { LAUNCH, LOAD, LOAD_FILE, UNLOAD, GET, ALIAS, ENUMERATE, FAT_BINARY, REGISTER };
 enum { BUFFER_POINTER = 1, BUFFER_SIZE = 2 }; /* the keys of `extra` */
@@ -56,7 +56,7 @@ static bool wants(const struct layer *layer, const struct function *function) {
   const char *name = plan_at(layer->plan, function->name);
   for (size_t i = 0; i < LENGTH(uses); i++)
     if (!strcmp(name, uses[i].name)) {
-      use_by_number[layer->first_number + (function - plan_function(layer->plan, 0))] = (u8)i;
+      use_by_number[layer->first_number + function_index(layer->plan, function)] = (u8)i;
       return true;
     }
   return false;
@@ -70,13 +70,6 @@ static loose64 *argument(const struct observed *observed, unsigned index) {
   return observed_argument(observed, index);
 }
 
-/* 0 if it cannot be read. */
-READS_FOREIGN static u64 word_at(u64 address) {
-  const struct stack *stack = own_lane ? &own_lane->stack : &(struct stack){0};
-  bool is_readable = memory_readable(stack, (const u8 *)address, sizeof(u64)) == sizeof(u64);
-  return is_readable ? *(const loose64 *)address : 0;
-}
-
 static struct gathered bytes(u64 start, u64 size) {
   return (struct gathered){(u32)least(size, UINT32_MAX), true, NULL, (const void *)start};
 }
@@ -84,12 +77,12 @@ static struct gathered bytes(u64 start, u64 size) {
 static struct gathered buffer_in(u64 extra) {
   u64 values[BUFFER_SIZE + 1] = {0};
   for (unsigned pair = 0; pair < 2; pair++, extra += 2 * sizeof(u64)) {
-    u64 key = word_at(extra);
+    u64 key = application_word(extra);
     if (key != BUFFER_POINTER && key != BUFFER_SIZE) break;
-    values[key] = word_at(extra + sizeof(u64));
+    values[key] = application_word(extra + sizeof(u64));
   }
   return values[BUFFER_POINTER] && values[BUFFER_SIZE]
-             ? bytes(values[BUFFER_POINTER], word_at(values[BUFFER_SIZE]))
+             ? bytes(values[BUFFER_POINTER], application_word(values[BUFFER_SIZE]))
              : NOT_READ("it does not give a buffer and its size");
 }
 
@@ -136,7 +129,7 @@ static void after(struct observed *observed) {
   if (role == FAT_BINARY) return kernels_add_fat_binary(observed->frame->result[0], (u8 *)first);
   u64 second = *argument(observed, 1);
   if (role == REGISTER) return kernels_register(second, first, (u8 *)*argument(observed, 3));
-  u64 made = word_at(first);
+  u64 made = application_word(first);
   if (role == GET) kernels_add(made, second, (u8 *)*argument(observed, 2));
   if (role == ALIAS) kernels_alias(made, second);
   if (role == LOAD)
@@ -147,7 +140,8 @@ static void after(struct observed *observed) {
     file_unview(file);
   }
   /* These come with no names, and may have the addresses of kernels that are gone. */
-  for (u32 i = 0; role == ENUMERATE && i < (u32)second && (made = word_at(first + 8ull * i)); i++)
+  for (u32 i = 0;
+       role == ENUMERATE && i < (u32)second && (made = application_word(first + 8ull * i)); i++)
     kernels_alias(made, 0);
 }
 

@@ -23,9 +23,8 @@ static u16 add(struct hook hook, u64 key, const char *raw_name) {
   if (index >= HOOK_COUNT) return 0;
   /* What is looked up may be a provisional extension, whose signature changes between drivers. */
   hook.stack_words = key == (u64)hook.target ? ANY_SIGNATURE : hook.function->stack_words;
-  hook.is_plain = hook.mode == HOOK_RECORDED && hook.stack_words != ANY_SIGNATURE &&
-                  hook.function->status == STATUS_RETURNED && !hook.function->inputs.actions &&
-                  !hook.function->outputs.actions;
+  hook.is_plain = hook.stack_words != ANY_SIGNATURE && hook.function->status == STATUS_RETURNED &&
+                  !hook.function->inputs.actions && !hook.function->outputs.actions;
   hooks[index] = hook;
   keys[index] = key;
   return (u16)index;

@@ -10,7 +10,7 @@ struct hook {
   u16 number;
   u8 mode, stack_words;
   u16 observers; /* a bit for each */
-  bool is_plain; /* recorded, with a certain signature, a returned status and no actions */
+  bool is_plain; /* it has a certain signature, a returned status and no actions */
 };
 _Static_assert(sizeof(struct hook) == HOOK_SIZE, "hook");
 _Static_assert(offsetof(struct hook, stack_words) == HOOK_STACK_WORDS, "hook");

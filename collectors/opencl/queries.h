@@ -2,10 +2,6 @@
 #pragma once
 #include "call/observer.h"
 
-INLINE u64 word_argument(const struct observed *observed, unsigned index) {
-  return *(const loose64 *)observed_argument(observed, index);
-}
-
 /* After clGetProgramInfo, with a `struct gathered` of scratch. */
 void binaries_gather(struct observed *observed);
 /* Once a function that was looked up by name has been hooked. */

@@ -109,7 +109,7 @@ static void done(struct observed *observed) {
 
 static bool wants(const struct layer *layer, const struct function *function) {
   if (!settings.stacks && !attached_late) return false;
-  size_t index = (size_t)(function - plan_function(layer->plan, 0));
+  unsigned index = function_index(layer->plan, function);
   if (index > layer->plan->function_count) return false;
   bool is_raw = index == layer->plan->function_count;
   if (!is_raw && layer->modes[index] != HOOK_RECORDED) return false;

@@ -3,7 +3,6 @@
 #include "attach/control.h"
 #include "attach/late.h"
 #include "call/lane.h"
-#include "call/observer.h"
 #include "faults/control.h"
 #include "hooks/libc.h"
 #include "hooks/library.h"
@@ -29,9 +28,7 @@ bool collector_is_recording(void) { return recording; }
 
 /* An audit library's destructors run after all of the application's. */
 __attribute__((destructor)) static void finish(void) {
-  if (!recording) return;
-  observers_exit();
-  lanes_close(true);
+  if (recording) lanes_close(true);
 }
 
 void collector_object_opened(const struct object *object) {

@@ -35,6 +35,13 @@ INLINE void writer_append(struct writer *writer, struct record record) {
 
 /* Starts an empty chunk at `now`. If it cannot, `refusal` says why, and what was written stays. */
 bool writer_make_room(struct writer *writer, u64 now);
+
+/* Whether a record that starts at `now` can be appended, in a new chunk if need be. */
+INLINE bool writer_room_at(struct writer *writer, u64 now) {
+  return likely(writer_has_room(writer) && now - writer->base <= UINT32_MAX) ||
+         writer_make_room(writer, now);
+}
+
 /* Writes out what is left and removes the live file. The writer may be used again. */
 void writer_close(struct writer *writer);
 /* For a lane whose thread is still running at exit. Its live file stays. */
