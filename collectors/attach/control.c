@@ -24,7 +24,8 @@ static int switch_stacks(int wanted) {
 
 /* Reads the times of the commands that have finished, so that they fall inside the block. */
 static void harvest(void) {
-  for (unsigned i = 0; i < queues_count(); i++) harvest_queue(&queues[i], true);
+  if (harvest_is_in_callback()) return;
+  FOR_EACH_QUEUE (queue) harvest_visit(queue, NULL, NULL);
 }
 
 /* A block's trace starts with nothing known. */

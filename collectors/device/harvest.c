@@ -1,11 +1,16 @@
 #include "device/harvest.h"
 
+#include <time.h>
+
 #include "call/record.h"
 #include "device/events.h"
 #include "device/hip.h"
 #include "hooks/libc.h"
 
 #define MOST_ROUNDS 4
+/* About a second: the other thread may be in a callback that needs a lock of this one's. */
+#define MOST_NAPS 5000
+#define NAP_NS 150000
 
 /* The inputs of urtrace_command. */
 struct __attribute__((packed)) mark {
@@ -44,7 +49,8 @@ static enum verdict abandon(struct queue *queue, struct command *command, void *
   return COMMAND_OVER;
 }
 
-static void visit_guarded(struct queue *queue, bool thorough, visitor *visit, void *data) {
+static void visit_guarded(struct queue *queue, bool thorough, int naps, visitor *visit,
+                          void *data) {
   const struct runtime *runtime = queue->runtime;
   if (!runtime_is_loaded(runtime)) return (void)pending_visit(queue, true, abandon, NULL);
   bool is_hip = runtime->dialect->api == DEVICE_HIP;
@@ -53,7 +59,9 @@ static void visit_guarded(struct queue *queue, bool thorough, visitor *visit, vo
   struct call guard;
   own_calls_begin(&guard, runtime->hook);
   if (is_hip) hip_state_save(&hip, runtime);
-  bool visited = pending_visit(queue, thorough, visit ? visit : read, data);
+  bool visited;
+  while (!(visited = pending_visit(queue, thorough, visit ? visit : read, data)) && naps--)
+    SYS(nanosleep, &((struct timespec){.tv_nsec = NAP_NS}), NULL);
   for (int round = 1; visited && round < MOST_ROUNDS && pending_was_missed(queue); round++)
     visited = pending_visit(queue, true, read, NULL);
   if (is_hip) hip_state_restore(&hip, runtime);
@@ -61,7 +69,8 @@ static void visit_guarded(struct queue *queue, bool thorough, visitor *visit, vo
 }
 
 void harvest_visit(struct queue *queue, visitor *visit, void *data) {
-  if (pending_count(queue)) visit_guarded(queue, true, visit, data);
+  if (pending_count(queue))
+    visit_guarded(queue, true, harvest_is_in_callback() ? 0 : MOST_NAPS, visit, data);
 }
 
 bool harvest_is_in_callback(void) {
@@ -72,12 +81,13 @@ bool harvest_is_in_callback(void) {
 }
 
 void harvest_queue(struct queue *queue, bool thorough) {
-  if (pending_count(queue) && !harvest_is_in_callback()) visit_guarded(queue, thorough, NULL, NULL);
+  if (pending_count(queue) && !harvest_is_in_callback())
+    visit_guarded(queue, thorough, 0, NULL, NULL);
 }
 
 void harvest_all(const struct hook *hook, const struct queue *finished) {
   u32 api = dialect_of(hook->layer)->api;
-  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (pending_count(queue) && queue->runtime->dialect->api == api)
       harvest_queue(queue, queue == finished);
 }
@@ -86,9 +96,9 @@ static void exiting(void *unused) {
   (void)unused;
   /* An exit from inside a call, as by a signal handler, may have left the runtime locked. */
   if (process->pid != SYS(getpid) || (own_lane && own_lane->open_count)) return;
-  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (pending_count(queue) && memory_probe(queue->runtime->functions[0], 1))
-      harvest_queue(queue, true);
+      harvest_visit(queue, NULL, NULL);
 }
 
 void harvest_at_exit(void) { application_at_exit(exiting); }

@@ -22,7 +22,8 @@ bool harvest_is_in_callback(void);
 void harvest_queue(struct queue *queue, bool thorough);
 /* Every queue of the hook's API. `finished` may be NULL. */
 void harvest_all(const struct hook *hook, const struct queue *finished);
-/* Visits every command of a queue, with the visitor's calls kept out of the trace. */
+/* Visits every command of a queue, with the visitor's calls kept out of the trace. NULL reads them.
+ * It is for what cannot be left until later, so it lets another thread's visit end first. */
 void harvest_visit(struct queue *queue, visitor *visit, void *data);
 /* Call once the runtime has started, so that this runs before the runtime's own exit handlers. */
 void harvest_at_exit(void);

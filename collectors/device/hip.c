@@ -96,23 +96,38 @@ static u64 stream_key(const struct hook *hook, const void *stream, u64 device) {
   return queue_key(hook, stream) ^ device << DEVICE_KEY_SHIFT;
 }
 
-static struct queue *stream_entry(const struct runtime *runtime, void *stream, u64 device) {
-  static const struct runtime *latest;
-  u64 key = stream_key(runtime->hook, stream, device);
-  struct queue *queue = queue_find(key);
-  if (queue && queue->runtime == runtime && queue->references) return queue;
-  if (!(queue = queue_claim())) return NULL;
-  queue->runtime = runtime;
-  queue->clock = device;
-  queue->timing = QUEUE_TIMED;
-  /* All threads' own streams share one handle. */
-  queue->is_in_order = stream != PER_THREAD_STREAM;
-  queue_publish(queue, key);
-  if (__atomic_exchange_n(&latest, runtime, __ATOMIC_RELAXED) == runtime) return queue;
+static void forget_events(void) {
   pools_forget();
   for (unsigned i = 0; i < DEVICE_LIMIT; i++) anchors[i].event = NULL;
-  harvest_at_exit();
+}
+
+static struct queue *known_stream(const struct runtime *runtime, u64 key) {
+  struct queue *queue = queue_find(key);
+  return queue && queue->runtime == runtime && queue->references ? queue : NULL;
+}
+
+/* Threads may first use a stream, or a runtime, at the same moment. */
+COLD static struct queue *add_stream(const struct runtime *runtime, void *stream, u64 device) {
+  static const struct runtime *latest;
+  u64 key = stream_key(runtime->hook, stream, device), mask = process_lock(&process->streams_lock);
+  bool is_new_runtime = latest != runtime;
+  latest = runtime;
+  if (is_new_runtime) forget_events();
+  struct queue *queue = known_stream(runtime, key);
+  if (!queue && (queue = queue_claim(runtime, device))) {
+    queue->timing = QUEUE_TIMED;
+    /* All threads' own streams share one handle. */
+    queue->is_in_order = stream != PER_THREAD_STREAM;
+    queue_publish(queue, key);
+  }
+  process_unlock(&process->streams_lock, mask);
+  if (is_new_runtime) harvest_at_exit();
   return queue;
+}
+
+static struct queue *stream_entry(const struct runtime *runtime, void *stream, u64 device) {
+  struct queue *queue = known_stream(runtime, stream_key(runtime->hook, stream, device));
+  return likely(queue) ? queue : add_stream(runtime, stream, device);
 }
 
 static void record_start(const struct runtime *runtime, void *stream, struct timing *timing) {
@@ -178,7 +193,7 @@ void hip_after_enqueue(struct observed *observed) {
 }
 
 void hip_before_destroy(struct observed *observed) {
-  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (queue->clock < DEVICE_LIMIT &&
         queue == queue_find(stream_key(observed->hook, stream_argument(observed), queue->clock)))
       __atomic_store_n(&queue->references, 0, __ATOMIC_RELEASE);
@@ -192,10 +207,9 @@ static enum verdict read_or_drop(struct queue *queue, struct command *command, v
 
 /* A reset destroys the events. */
 void hip_before_reset(struct observed *observed) {
-  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (pending_count(queue) && queue->runtime->hook->layer == observed->hook->layer)
       harvest_visit(queue, read_or_drop, NULL);
-  pools_forget();
-  for (unsigned i = 0; i < DEVICE_LIMIT; i++) anchors[i].event = NULL;
+  forget_events();
   displaced_error = 0;
 }

@@ -1,5 +1,5 @@
 /* Commands whose times have not been read yet. Any thread adds to a queue's list, and one at a
- * time harvests it. No thread ever waits for another, or for the device. */
+ * time harvests it. Nothing here waits for another thread, or for the device. */
 #pragma once
 #include "device/queues.h"
 

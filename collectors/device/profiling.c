@@ -77,10 +77,10 @@ void profiling_before_create(struct observed *observed) {
   const struct dialect *dialect = dialect_of(observed->hook->layer);
   void *context = pointer_argument(observed, role->device - 1u);
   const struct runtime *runtime = runtime_for(observed->hook, context);
-  struct queue *queue = timing_of(observed)->queue = runtime ? queue_claim() : NULL;
+  u64 device = word_argument(observed, role->device);
+  struct queue *queue = timing_of(observed)->queue = runtime ? queue_claim(runtime, device) : NULL;
   if (!queue) return;
-  queue->runtime = runtime;
-  queue->clock = (u64)pointer_argument(observed, role->device);
+  queue->context = context;
   if (dialect->api == DEVICE_UR && find_context(context)) queue->timing = QUEUE_TIMED_BENEATH;
   if (queue->timing || role->flags & ROLE_ADOPTS) return;
   void *given = pointer_argument(observed, role->properties);

@@ -15,6 +15,23 @@ void queries_before_owner(struct observed *observed) {
     harvest_all(observed->hook, queue_argument(observed));
 }
 
+/* Drivers give the empty list {0} back as it is, or as nothing, so a queue is made to find out. */
+COLD static bool driver_keeps_empty_list(const struct hook *hook, const struct queue *queue) {
+  void *(*create)(void *, u64, const u64 *, int32_t *) =
+      function_beside(hook, "clCreateCommandQueueWithProperties");
+  int32_t (*release)(void *) = function_beside(hook, "clReleaseCommandQueue");
+  size_t size = sizeof(u64);
+  struct call guard;
+  own_calls_begin(&guard, hook);
+  void *twin = create && release ? create(queue->context, queue->clock, queue->given, NULL) : NULL;
+  if (twin) {
+    ((get_info *)hook->target)(twin, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &size);
+    release(twin);
+  }
+  own_calls_end(&guard);
+  return size;
+}
+
 void queries_before_queue(struct observed *observed) {
   queries_before_owner(observed);
   struct timing *timing = timing_of(observed);
@@ -36,6 +53,7 @@ READS_FOREIGN void queries_after_queue(struct observed *observed) {
   if (value && enum_argument(observed, NAME) == dialect->queue_flags) *value &= ~dialect->profiling;
   if (!timing_of(observed)->is_hidden) return;
   size_t size = queue->given_words * sizeof(u64), *size_out = pointer_argument(observed, SIZE_OUT);
+  if (queue->given_words == 1 && !driver_keeps_empty_list(observed->hook, queue)) size = 0;
   if (value && (size_t)pointer_argument(observed, SIZE) < size)
     return (void)(observed->status = CL_INVALID_VALUE);
   if (value) memcpy(value, queue->given, size);
@@ -63,13 +81,13 @@ READS_FOREIGN void queries_after_event(struct observed *observed) {
   if (asks_for(observed, dialect->event_status) && !*(loose32 *)pointer_argument(observed, VALUE))
     harvest_all(observed->hook, NULL);
   if (asks_for(observed, dialect->event_references))
-    for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+    FOR_EACH_QUEUE (queue)
       if (pending_count(queue) && queue->runtime->dialect == dialect)
         harvest_visit(queue, leave_out_reference, observed);
 }
 
 static bool any_is_forced(const struct dialect *dialect) {
-  for (const struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (queue->is_forced && queue->runtime->dialect == dialect) return true;
   return false;
 }

@@ -1,6 +1,9 @@
 #include "device/queues.h"
 
+#include <string.h>
+
 #include "device/pending.h"
+#include "trace/process.h"
 
 /* Entries of released queues are kept up to this many, since their events may still be asked. */
 #define KEPT 256
@@ -9,41 +12,43 @@ struct queue queues[QUEUE_LIMIT];
 static u64 keys[QUEUE_LIMIT];
 static unsigned claimed, next_to_reuse;
 
-unsigned queues_count(void) {
-  return (unsigned)least(__atomic_load_n(&claimed, __ATOMIC_RELAXED), QUEUE_LIMIT);
-}
+unsigned queues_count(void) { return __atomic_load_n(&claimed, __ATOMIC_ACQUIRE); }
 
-static struct queue *reuse(unsigned count) {
-  for (unsigned tried = 0; tried < count; tried++) {
-    unsigned i = __atomic_fetch_add(&next_to_reuse, 1, __ATOMIC_RELAXED) % count;
-    int32_t none = 0;
-    if ((count < KEPT && keys[i]) || !queues[i].runtime || pending_count(&queues[i]) ||
-        !__atomic_compare_exchange_n(&queues[i].references, &none, 1, false, __ATOMIC_ACQUIRE,
-                                     __ATOMIC_RELAXED))
-      continue;
-    __atomic_store_n(&keys[i], 0, __ATOMIC_RELAXED);
-    queues[i] = (struct queue){.runtime = queues[i].runtime, .references = 1};
-    return &queues[i];
+static unsigned vacancy(void) {
+  for (unsigned tried = 0; tried < claimed; tried++) {
+    unsigned i = next_to_reuse++ % claimed;
+    if ((claimed >= KEPT || !keys[i]) &&
+        !__atomic_load_n(&queues[i].references, __ATOMIC_ACQUIRE) && !pending_count(&queues[i]))
+      return i;
   }
-  return NULL;
+  return claimed;
 }
 
-struct queue *queue_claim(void) {
-  unsigned count = queues_count();
-  struct queue *queue = reuse(count);
-  if (queue || count == QUEUE_LIMIT) return queue;
-  unsigned i = __atomic_fetch_add(&claimed, 1, __ATOMIC_RELAXED);
-  if (i >= QUEUE_LIMIT) return NULL;
-  queues[i].references = 1;
-  return &queues[i];
+struct queue *queue_claim(const struct runtime *runtime, u64 clock) {
+  u64 mask = process_lock(&process->queues_lock);
+  unsigned i = vacancy();
+  struct queue *queue = i < QUEUE_LIMIT ? &queues[i] : NULL;
+  if (queue) {
+    __atomic_store_n(&keys[i], 0, __ATOMIC_RELAXED);
+    /* Other threads may be looking at the entry, so it is never without a runtime. */
+    queue->runtime = runtime;
+    memset(&queue->clock, 0, sizeof *queue - offsetof(struct queue, clock));
+    queue->clock = clock;
+    queue->references = 1;
+    if (i == claimed) __atomic_store_n(&claimed, i + 1, __ATOMIC_RELEASE);
+  }
+  process_unlock(&process->queues_lock, mask);
+  return queue;
 }
 
 void queue_publish(struct queue *queue, u64 key) {
+  u64 mask = process_lock(&process->queues_lock);
   for (struct queue *earlier; (earlier = queue_find(key));) {
     __atomic_store_n(&keys[earlier - queues], 0, __ATOMIC_RELAXED);
     __atomic_store_n(&earlier->references, 0, __ATOMIC_RELEASE);
   }
   if (queue) __atomic_store_n(&keys[queue - queues], key, __ATOMIC_RELEASE);
+  process_unlock(&process->queues_lock, mask);
 }
 
 struct queue *queue_find(u64 key) {

@@ -15,6 +15,7 @@ enum queue_timing {
 struct queue {
   const struct runtime *runtime;
   u64 clock; /* the device */
+  void *context;
   int32_t references;
   u8 timing;
   bool is_forced; /* the program did not ask for profiling */
@@ -26,9 +27,12 @@ struct queue {
 
 extern struct queue queues[QUEUE_LIMIT] HIDDEN;
 
+#define FOR_EACH_QUEUE(queue) \
+  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+
 unsigned queues_count(void);
 /* A blank entry with one reference, or NULL. */
-struct queue *queue_claim(void);
+struct queue *queue_claim(const struct runtime *runtime, u64 clock);
 /* From now on, `key` finds this entry and no earlier one. With no entry, it finds none. */
 void queue_publish(struct queue *queue, u64 key);
 struct queue *queue_find(u64 key);

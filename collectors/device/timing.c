@@ -34,7 +34,7 @@ static void after_retain(struct observed *observed) {
 }
 
 static void visit_all(const struct observed *observed, bool only_released, visitor *visit) {
-  for (struct queue *queue = queues, *end = queue + queues_count(); queue < end; queue++)
+  FOR_EACH_QUEUE (queue)
     if (pending_count(queue) && queue->runtime->hook->layer == observed->hook->layer &&
         !(only_released && queue->references > 0))
       harvest_visit(queue, visit, NULL);

@@ -21,9 +21,15 @@ static u64 read_clock(clockid_t which) {
 
 u64 clock_monotonic(void) { return read_clock(CLOCK_MONOTONIC); }
 
+/* The tightest of a few readings: one that was interrupted would shift the whole process. */
 int64_t clock_realtime_offset(void) {
-  u64 before = clock_monotonic(), realtime = read_clock(CLOCK_REALTIME);
-  return (int64_t)(realtime - before - (clock_monotonic() - before) / 2);
+  u64 offset = 0, shortest = UINT64_MAX;
+  for (int i = 0; i < 4; i++) {
+    u64 before = clock_monotonic(), realtime = read_clock(CLOCK_REALTIME);
+    u64 took = clock_monotonic() - before;
+    if (took < shortest) shortest = took, offset = realtime - before - took / 2;
+  }
+  return (int64_t)offset;
 }
 
 void clock_start(void) {

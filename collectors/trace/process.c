@@ -139,7 +139,9 @@ int process_open(void) {
 }
 
 void process_notes_changed(void) {
+  u64 mask = process_lock(&process->lock);
   spare_header();
+  process_unlock(&process->lock, mask);
   __atomic_store_n(&process->notes_are_stale, true, __ATOMIC_SEQ_CST);
   if (settings.eager || __atomic_load_n(&process->has_file, __ATOMIC_SEQ_CST)) process_open();
 }

@@ -9,7 +9,7 @@
 extern struct process {
   struct process_header *header; /* the file's, the trace's spare one or, at worst, in memory */
   int pid;
-  int lock, layers_lock;
+  int lock, layers_lock, queues_lock, streams_lock;
   bool has_file, notes_are_stale;
   u32 generation; /* rises when the file had to be made again */
   char name[NAME_LIMIT / 8 * 7];

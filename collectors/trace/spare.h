@@ -1,6 +1,6 @@
 /* The trace's spare counters, for a process that has no file of its own there. They are mapped as
  * soon as a runtime loads, and forked children inherit that, so they stay within reach after a
- * change of user or of root directory. */
+ * change of user or of root directory. Both functions need the process's lock. */
 #pragma once
 #include "trace/format.h"
 

@@ -11,8 +11,9 @@
 
 #include "marker.h"
 
-static volatile int stop;
+static volatile int stop, caller;
 static void *keep_calling(void *unused) {
+  caller = gettid();
   while (!stop) clRetainEvent(NULL);
   return NULL;
 }
@@ -45,6 +46,7 @@ int main(int argc, char **argv) {
       if (!fork()) MARK(1), _exit(0);
     stop = 1;
     pthread_join(thread, NULL);
+    while (!tgkill(getpid(), caller, 0)) usleep(100); /* a joined thread may not be gone yet */
   }
   CASE("daemon") {
     MARK(50);

@@ -29,7 +29,7 @@ def test_many_threads_give_an_exact_count(tmp_path):
 
 def test_threads_that_come_and_go_share_their_lanes(tmp_path):
     traced_like_bare([on_pocl("lifecycle.c"), "short_threads"], tmp_path / "t")
-    assert len(list((tmp_path / "t/calls").iterdir())) < 50  # of 2,000 threads, 8 at a time
+    assert len(list((tmp_path / "t/calls").iterdir())) < 20  # of 2,000 threads, 8 at a time
 
 
 def test_a_process_that_runs_out_of_memory(tmp_path):

@@ -29,7 +29,7 @@ static cl_kernel kernel;
 static cl_mem buffer;
 static char host[BYTES];
 static const size_t items[] = {64, 2}, group[] = {8, 1};
-static volatile int signalled;
+static _Atomic int signalled;
 
 static cl_command_queue queue_with(cl_command_queue_properties flags) {
   cl_queue_properties list[] = {CL_QUEUE_PROPERTIES, flags, 0};
@@ -50,8 +50,8 @@ static void launch(cl_command_queue queue, cl_event after, cl_event *event) {
 static void CL_CALLBACK on_event(cl_event event, cl_int status, void *data) { signalled++; }
 static void CL_CALLBACK on_buffer(cl_mem memory, void *data) { signalled++; }
 
-static void await_signal(void) {
-  for (int i = 0; i < 20000 && !signalled; i++) usleep(1000);
+static void await_signals(int count) {
+  for (int i = 0; i < 60000 && signalled < count; i++) usleep(1000);
   printf("signalled %d\n", signalled);
 }
 
@@ -167,20 +167,23 @@ static void by_other_queue(void) {
 
 static void by_callback(void) {
   OK(clSetEventCallback(three_launches(queue_with(0)), CL_COMPLETE, on_event, NULL));
-  await_signal();
+  await_signals(1);
 }
 
+/* A driver may let the buffer go just before it calls the last fill complete, so both are awaited. */
 static void by_destructor(void) {
   cl_command_queue queue = queue_with(0);
-  cl_event gate = clCreateUserEvent(context, NULL);
+  cl_event gate = clCreateUserEvent(context, NULL), last;
   OK(clSetMemObjectDestructorCallback(buffer, on_buffer, NULL));
-  for (int i = 0; i < 3; i++) OK(clEnqueueFillBuffer(queue, buffer, host, 4, 0, 64, 1, &gate, NULL));
+  for (int i = 0; i < 3; i++)
+    OK(clEnqueueFillBuffer(queue, buffer, host, 4, 0, 64, 1, &gate, i == 2 ? &last : NULL));
+  OK(clSetEventCallback(last, CL_COMPLETE, on_event, NULL));
+  OK(clReleaseEvent(last));
   OK(clFlush(queue));
   OK(clReleaseKernel(kernel));
   OK(clReleaseMemObject(buffer));
   OK(clSetUserEventStatus(gate, CL_COMPLETE));
-  await_signal();
-  usleep(50000);
+  await_signals(2);
 }
 
 /* The first launch is held back until the others are done. */
@@ -256,12 +259,13 @@ static void failed_event(void) {
   printf("%d\n", clWaitForEvents(1, &event));
 }
 
+/* Nothing is read in a callback, so only the later launches can have the first thousand timed. */
 static void never_waiting(void) {
   cl_command_queue queue = queue_with(0);
-  for (int i = 0; i < 2000; i++) {
-    launch(queue, NULL, NULL);
-    if (i % 100 == 0) clFlush(queue), usleep(20000);
-  }
+  for (int i = 0; i < 997; i++) launch(queue, NULL, NULL);
+  OK(clSetEventCallback(three_launches(queue), CL_COMPLETE, on_event, NULL));
+  await_signals(1);
+  for (int i = 0; i < 1000; i++) launch(queue, NULL, NULL);
   raise(SIGKILL);
 }
 
@@ -278,7 +282,10 @@ static void command_buffer(void) {
   for (cl_uint named = 0; named < 2; named++) {
     OK(EXTENSION(clEnqueueCommandBufferKHR)(named, named ? &queue : NULL, commands, 0, NULL, NULL));
     OK(clFinish(queue));
-    usleep(50000); /* PoCL makes the buffer ready again in a callback */
+    /* PoCL makes the buffer ready again in a callback. */
+    for (cl_uint state = 0; state != CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR; usleep(1000))
+      OK(EXTENSION(clGetCommandBufferInfoKHR)(commands, CL_COMMAND_BUFFER_STATE_KHR, sizeof state,
+                                              &state, NULL));
   }
 }
 

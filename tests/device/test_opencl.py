@@ -88,7 +88,7 @@ def test_the_trace_has_the_same_calls_and_arguments_without_timing(tmp_path):
 @pytest.mark.parametrize("way", ["wait", "polling", "other_queue", "callback", "destructor"])
 def test_work_is_timed_however_the_program_learns_that_it_is_done(tmp_path, runtime, way):
     output = scene(f"by_{way}", tmp_path / "t", runtime).stdout
-    assert output == ("signalled 1\n" if way in ("callback", "destructor") else "")
+    assert output == {"callback": "signalled 1\n", "destructor": "signalled 2\n"}.get(way, "")
     assert_all_timed(urtrace.open(tmp_path / "t"), 3)
 
 
@@ -133,8 +133,9 @@ def test_a_failed_command_is_a_row_and_a_loss(tmp_path):
 
 def test_a_program_that_never_waits_is_timed_as_it_goes(tmp_path):
     trace = traced("never_waiting", tmp_path, runtimes.intel_opencl, check=False)
-    untimed = trace.commands["end_ns"].isna().sum()
-    assert len(trace.commands) == 2000 > untimed == losses(trace)[UNTIMED]
+    untimed = trace.commands["end_ns"].isna()
+    assert (len(untimed), untimed[:1000].sum()) == (2000, 0)
+    assert untimed.sum() == losses(trace).get(UNTIMED, 0)
 
 
 def test_command_buffer_runs(tmp_path):
@@ -157,8 +158,12 @@ def test_batch_by_batch_gives_the_same_commands(tmp_path):
     joined = pa.concat_tables(parts).sort_by("id")
     times = ["queued_ns", "start_ns", "end_ns"]
     assert joined.drop_columns(times).to_pylist() == whole.drop_columns(times).to_pylist()
+    # A part's clock is known to within its shortest call, which a busy machine can make long.
+    lasted = urtrace.open(path).calls["duration_ns"].to_numpy(np.int64)
+    known_to = max(lasted[part["call"].to_numpy()].min() for part in parts if len(part))
     for name in times:
-        np.testing.assert_allclose(np.subtract(joined[name], whole[name]), 0, atol=100_000)
+        difference = np.subtract(joined[name], whole[name])
+        np.testing.assert_allclose(difference, 0, atol=max(100_000, known_to))
 
 
 def test_a_drifting_device_with_no_timer_query(tmp_path):
@@ -169,8 +174,10 @@ def test_a_drifting_device_with_no_timer_query(tmp_path):
     )
     trace = traced("profiled", tmp_path, URTRACE_MOCK=device)
     assert_all_timed(trace, 40)
-    durations = trace.commands["end_ns"] - trace.commands["start_ns"]
-    assert durations.median() == pytest.approx(10_000_000, rel=0.002)
+    start, end = trace.commands[["start_ns", "end_ns"]].to_numpy(np.int64).T
+    # The next launch pins the clock down. Until then, a program that wakes late leaves it to drift.
+    allowed = 0.002 * 10_000_000 + 0.01 * (start[1:] - end[:-1])
+    assert np.median(abs(end - start - 10_000_000)[:-1] - allowed) <= 0
 
 
 RELOADING = """
