@@ -16,6 +16,7 @@ from urtrace.export.log import TextLog
 from urtrace.export.otlp.model import Mapping
 from urtrace.export.otlp.protobuf import encode
 from urtrace.export.otlp.spans import Mapper
+from urtrace.export.otlp.stencils import Stencils
 from urtrace.export.summary import print_summary
 from urtrace.read.source import Source
 
@@ -49,6 +50,7 @@ def check(trace):
     returned = len(batch.calls) - batch.calls["duration_ns"].null_count
     assert len(json.loads(chrome.getvalue())["traceEvents"]) == returned + 1
 
-    groups = Mapper(Mapping(5, with_sources=True, with_values=True)).advance(batch).spans
-    encoded = b"".join(data_of(block) for spans in groups for block in encode(spans))
-    assert len(ScopeSpans.FromString(encoded).spans) > len(batch.calls)
+    mapped = Mapper(mapping := Mapping(5, with_sources=True, with_values=True)).advance(batch)
+    blocks = [block for _, block in Stencils(mapping).encode(mapped.calls, mapped.calls.ordinary)]
+    blocks += [block for spans in mapped.others for block in encode(spans)]
+    assert len(ScopeSpans.FromString(b"".join(map(data_of, blocks))).spans) > len(batch.calls)

@@ -77,7 +77,7 @@ def test_spans_decode_to_what_was_encoded(distinct, times, few):
     with mock.patch.object(wire, "FEW", few):
         blocks = [data_of(block) for block in protobuf.encode(spans)]
     request = protobuf.encode_request({protobuf.encode_resource(resource): blocks})
-    [decoded] = ExportTraceServiceRequest.FromString(request).resource_spans
+    [decoded] = ExportTraceServiceRequest.FromString(b"".join(request)).resource_spans
     assert attributes(decoded.resource) == resource
     [scope] = decoded.scope_spans
     for span in scope.spans:

@@ -1,6 +1,9 @@
 """The spans of calls."""
 
 from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +14,81 @@ from urtrace.export import calls
 from urtrace.export.columns import BYTES, Coded, Mask, as_is, coded, constant, flat
 from urtrace.export.otlp import thinning
 from urtrace.export.otlp.attributes import of_arguments
-from urtrace.export.otlp.model import Attribute, Links, Mapping, Spans
+from urtrace.export.otlp.model import Attribute, Links, Mapping, SpanIds, Spans
 from urtrace.export.otlp.places import OUTERMOST, OUTSIDE, PARENT, REQUEST, ROOT, Places
 from urtrace.export.values import Outbound
-from urtrace.read.arrays import NEVER, Array
+from urtrace.read.arrays import NEVER, NONE, Array
+
+CALL_ID = "urtrace.call.id"
+
+
+@dataclass
+class Calls:
+    """A batch's calls, each with its place. Rows are the frame's."""
+
+    batch: Batch
+    mapping: Mapping
+    places: Array
+    kept: Mask  # whether the row is a span
+    result: Coded
+    context: list[Attribute]  # those that do not come from a call's own record
+    callbacks: tuple[Array, SpanIds]  # their rows, and the calls that registered them
+
+    @cached_property
+    def ordinary(self) -> Mask:
+        """The spans that have ended, and have no links."""
+        ordinary: Mask = self.kept & self.batch.frame.returned & (self.places[REQUEST][2] == 0)
+        ordinary[self.callbacks[0]] = False
+        return ordinary
+
+    @property
+    def traits(self) -> list[Coded]:
+        """All that a span's attributes depend on, besides its call's id, function and arguments."""
+        return [self.result, *(column for _, column in self.context)]
+
+    def places_and_times(self, rows: Array) -> tuple[SpanIds, Array, Array, Array]:
+        ids, frame = self.places[: PARENT + 1].take(rows, axis=1), self.batch.frame
+        return ids[:PARENT], ids[PARENT], frame.start[rows], frame.end[rows]
+
+    def spans(self, rows: Array) -> Iterator[tuple[Array, Spans]]:
+        """Each function's share of these rows, and their spans."""
+        if not len(rows):
+            return
+        batch, frame, mapping = self.batch, self.batch.frame, self.mapping
+        among, shown = np.zeros(len(frame), bool), np.flatnonzero(~frame.hidden)
+        among[rows] = True
+        translations = _translations(batch, among)
+        style = Outbound(mapping.with_values, batch.contents if mapping.with_sources else None)
+        for group in batch.groups(among=among):
+            signature, at, count = group.signature, shown[group.rows], len(group.rows)
+            name, result = constant(signature.name, count), self.result.select(at)
+            error = result.only(frame.failed[at])
+            attributes = [
+                ("code.function.name", name),
+                ("urtrace.api", constant(signature.api, count)),
+                (CALL_ID, as_is(flat(group.args["id"]))),
+                ("error.type", error),
+                ("urtrace.result", result),
+                ("urtrace.translations", translations.select(group.rows)),
+                *((key, column.select(at)) for key, column in self.context),
+                *of_arguments(group, style),
+            ]
+            ids, parents, start, end = self.places_and_times(at)
+            links = self._links(at)
+            yield (
+                at,
+                Spans(frame.process[at], ids, parents, name, start, end, error, attributes, links),
+            )
+
+    def _links(self, rows: Array) -> Links | None:
+        if self.ordinary[rows].all():
+            return None
+        callbacks, registrars = self.callbacks
+        own = np.isin(callbacks, rows)
+        return Links.of(
+            (np.arange(len(rows)), self.places[REQUEST, rows]),
+            (np.searchsorted(rows, callbacks[own]), registrars[:, own]),
+        )
 
 
 class CallSpans:
@@ -25,7 +99,30 @@ class CallSpans:
         self._registrars, self._sites = calls.Registrars(), Sites()
         self._site_columns: dict[str, pa.Array] = {}
 
-    def thin(self, batch: Batch, places: Array) -> Mask:
+    def advance(self, batch: Batch, placed: Places) -> Calls:
+        frame, table, places = batch.frame, batch.calls, placed.records
+        kept, shown = self._thin(batch, places), np.flatnonzero(~frame.hidden)
+        self._registrars.add(batch, *(words[shown] for words in places[:3]))
+        callbacks, registrars = self._registrars.of(batch)
+
+        def by_row(column: Coded) -> Coded:
+            codes = np.zeros(len(frame), np.int32)
+            if len(column.values) > 1:
+                codes[shown] = column.codes
+            return Coded(column.values, codes)
+
+        context = [
+            ("thread.id", coded(table["tid"])),
+            ("urtrace.range", _range_names(placed)),
+            ("urtrace.injected", coded(table["injected"])),
+            *self._call_sites(batch),
+        ]
+        return Calls(
+            batch, self._mapping, places, kept, by_row(coded(table["result"])),
+            [(key, by_row(column)) for key, column in context], (shown[callbacks], registrars),
+        )  # fmt: skip
+
+    def _thin(self, batch: Batch, places: Array) -> Mask:
         """Which rows of the frame are spans. A call that failed or never returned always is one,
         and gets a parent that is one too."""
         frame = batch.frame
@@ -35,47 +132,6 @@ class CallSpans:
         places[PARENT, exempt] = places[OUTSIDE, exempt]
         kept: Mask = (passes | exempt) & (places[ROOT] != 0) & ~frame.hidden
         return kept
-
-    def spans(self, batch: Batch, placed: Places, kept: Mask) -> Iterator[tuple[Array, Spans]]:
-        """Each function's rows of the frame, and their spans."""
-        frame, table, places = batch.frame, batch.calls, placed.records
-        shown = np.flatnonzero(~frame.hidden)
-        self._registrars.add(batch, *(words[shown] for words in places[:3]))
-        callbacks, registrars = self._registrars.of(batch)
-        result, overflowed = coded(table["result"]), places[REQUEST][2].any()
-        shared: list[Attribute] = [
-            ("thread.id", coded(table["tid"])),
-            ("urtrace.result", result),
-            ("urtrace.range", _or_null(flat(placed.ranges["name"]), placed.enclosing)),
-            ("urtrace.translations", calls.translation_text(batch)),
-            ("urtrace.injected", coded(table["injected"])),
-            *self._call_sites(batch),
-        ]
-        mapping = self._mapping
-        style = Outbound(mapping.with_values, batch.contents if mapping.with_sources else None)
-        for group in batch.groups(among=kept):
-            signature, rows, args = group
-            at = shown[rows]
-            name, failed = constant(signature.name, len(rows)), frame.failed[at]
-            error = result.select(rows).only(failed) if failed.any() else constant(None, len(rows))
-            attributes = [
-                ("code.function.name", name),
-                ("urtrace.api", constant(signature.api, len(rows))),
-                ("urtrace.call.id", as_is(flat(args["id"]))),
-                ("error.type", error),
-                *((key, column.select(rows)) for key, column in shared),
-                *of_arguments(group, style),
-            ]
-            links = [(np.arange(len(rows)), places[REQUEST, at])] if overflowed else []
-            if signature.function.role == "callback":
-                own = np.isin(callbacks, rows)
-                links.append((np.searchsorted(rows, callbacks[own]), registrars[:, own]))
-            ids = np.stack([words[at] for words in places[: PARENT + 1]])
-            spans = Spans(
-                frame.process[at], ids[:PARENT], ids[PARENT], name, frame.start[at], frame.end[at],
-                error, attributes, Links.of(*links) if links else None,
-            )  # fmt: skip
-            yield at, spans
 
     def _call_sites(self, batch: Batch) -> list[Attribute]:
         known = len(self._sites)
@@ -93,6 +149,18 @@ class CallSpans:
                 "urtrace.site.function": of_python_or_native("function", BYTES),
             }
         return [(key, _or_null(values, site)) for key, values in self._site_columns.items()]
+
+
+def _translations(batch: Batch, among: Mask) -> Coded:
+    """Those of the other calls are left out, since they cost time."""
+    objects, some = batch.objects, copy(batch)
+    some.tracked = replace(objects, found=np.where(among[objects.rows], objects.found, NONE))
+    return calls.translation_text(some)
+
+
+def _range_names(placed: Places) -> Coded:
+    names = coded(placed.ranges["name"])
+    return _or_null(names.values, np.append(names.codes, NONE)[placed.enclosing])
 
 
 def _or_null(values: pa.Array, positions: Array) -> Coded:

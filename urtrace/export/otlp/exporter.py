@@ -21,6 +21,7 @@ from urtrace.export.otlp.outlet import Outlet
 from urtrace.export.otlp.protobuf import encode_messages
 from urtrace.export.otlp.sender import Patience
 from urtrace.export.otlp.spans import Mapper, last_seen
+from urtrace.export.otlp.stencils import Stencils
 from urtrace.read.source import Source
 
 # A call is sent after the second look that sees it, and so in its final order among its peers.
@@ -49,6 +50,7 @@ class Export:
         self.batch: Batch | None = None  # the latest
         self.finished = False  # with nothing left that a later export could send
         self._metrics, self._checker = Metrics(), Checker()
+        self._stencils = Stencils(options.mapping)
         self._due = 0
         self._stamps: dict[int, int] = {}  # of each process's latest points
         self._changed: set[int] = set()
@@ -89,8 +91,7 @@ class Export:
         is_resuming = False
         if spans := self.outlets.get(TRACES):
             earlier = spans.earlier
-            for group in mapped.spans:
-                spans.add_spans(batch.processes, group)
+            spans.add_spans(mapped, self._stencils)
             if follows or batch.last or not spans.sender.reached:
                 spans.sender.flush()
             self._give_up_if_unreachable(spans, follows)

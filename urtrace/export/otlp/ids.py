@@ -52,10 +52,10 @@ class Ids:
         """Distinct within a process, since `keys` can undo each step."""
         return scramble(key_of(kind, number) ^ self.seeds[2].take(process))
 
-    def keys(self, process: int, span_ids: Integers) -> Array:
+    def keys(self, process: Integers, span_ids: Integers) -> Array:
         ids = span_ids.view(np.uint64)
         keys: Array = ((ids ^ ids >> 32) * np.uint64(pow(_ODD, -1, 1 << 64))).view(np.int64)
-        keys ^= self.seeds[2, process]
+        keys ^= self.seeds[2].take(process)
         return keys
 
     def roots(self, process: Integers, part: Integers) -> SpanIds:

@@ -13,6 +13,7 @@ from urtrace.analysis.scan import Scan
 from urtrace.export.columns import coded, numbers, present
 from urtrace.export.otlp.command_spans import DeviceBatch
 from urtrace.export.otlp.instruments import Durations, Labels, Level, Sum
+from urtrace.export.otlp.places import PARENT
 from urtrace.export.otlp.spans import Mapped
 
 _FUNCTION = "urtrace.api", "code.function.name"
@@ -42,14 +43,14 @@ class Metrics:
         self._losses = Sum("urtrace.losses", "{loss}", "What the trace lacks", "urtrace.loss.cause")
 
     def add(self, mapped: Mapped, scan: Scan) -> None:
-        batch, frame = mapped.batch, mapped.batch.frame
+        batch, frame = scan.batch, scan.batch.frame
         rows = np.flatnonzero(frame.returned & ~frame.hidden)
         self._calls.add(
             frame.process[rows],
             frame.signature[rows],
             lambda number: (frame.signatures[number].api, frame.signatures[number].name),
             (frame.duration[rows], frame.end[rows]),
-            (rows, mapped.ids, mapped.kept),
+            (rows, mapped.calls.places[:PARENT], mapped.calls.kept),
         )
         if frame.failed.any():
             failed = batch.calls.filter(batch.calls["failed"])

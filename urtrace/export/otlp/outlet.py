@@ -8,10 +8,12 @@ from urtrace.export.columns import Integers, Mask
 from urtrace.export.otlp import protobuf
 from urtrace.export.otlp.ids import Ids
 from urtrace.export.otlp.ledger import Ledger
-from urtrace.export.otlp.model import Spans
+from urtrace.export.otlp.places import SPAN
 from urtrace.export.otlp.roots import resource_of
 from urtrace.export.otlp.sender import Parcel, Patience, Sender
-from urtrace.read.arrays import split_by
+from urtrace.export.otlp.spans import Mapped
+from urtrace.export.otlp.stencils import Stencils
+from urtrace.read.arrays import Array, split_by
 from urtrace.read.process import Process
 
 
@@ -23,21 +25,35 @@ class Outlet:
         self._ids, self._ledger = ids, ledger
         self._resources: dict[int, bytes] = {}
 
-    def add_spans(self, processes: list[Process], every: Spans) -> None:
-        keys = np.empty(len(every.process), np.int64)
-        new = np.ones(len(keys), bool)
-        for process, rows in split_by(every.process):
-            keys[rows] = self._ids.keys(process, every.span_id[rows])
-            new[rows] = self.are_new(process, keys[rows])
-        if self.sender.stopped or not new.any():
-            self.sender.delivery.unsent += int(new.sum())
-            return
-        spans, keys, first = every.take(np.flatnonzero(new)), keys[new], 0
-        for block in protobuf.encode(spans):
-            for process, rows in split_by(spans.process[first : first + len(block)]):
-                items = block if len(rows) == len(block) else block.take(rows)
-                self.add(processes, process, items, keys[first + rows])
-            first += len(block)
+    def add_spans(self, mapped: Mapped, stencils: Stencils) -> None:
+        calls, batch = mapped.calls, mapped.calls.batch
+        process = batch.frame.process
+        keys, due = self._due(process, calls.places[SPAN], calls.ordinary)
+        for rows, block in stencils.encode(calls, due):
+            self._add_block(batch.processes, process[rows], block, keys[rows])
+        for spans in mapped.others:
+            keys, due = self._due(spans.process, spans.span_id, np.ones(len(spans.process), bool))
+            for rows, block in protobuf.encode_rows(spans, np.flatnonzero(due)):
+                self._add_block(batch.processes, spans.process[rows], block, keys[rows])
+
+    def _due(self, process: Integers, span_ids: Integers, among: Mask) -> tuple[Array, Mask]:
+        """Each span's key in the ledger, and whether it is to be sent now."""
+        keys, due = self._ids.keys(process, span_ids), among.copy()
+        if self._ledger.resumes:
+            for number, every in split_by(process):
+                rows = every[among[every]]
+                due[rows] = self.are_new(number, keys[rows])
+        if self.sender.stopped:
+            self.sender.delivery.unsent += int(due.sum())
+            due[:] = False
+        return keys, due
+
+    def _add_block(
+        self, processes: list[Process], process: Integers, block: pa.Array, keys: Integers
+    ) -> None:
+        for number, rows in split_by(process):
+            items = block if len(rows) == len(block) else block.take(rows)
+            self.add(processes, number, items, keys[rows])
 
     def are_new(self, process: int, keys: Integers) -> Mask:
         if not self._ledger.resumes:

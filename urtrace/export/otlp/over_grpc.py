@@ -8,7 +8,14 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
 from urtrace.endpoints import Settings
-from urtrace.export.otlp.transport import Outcome, Refused, TooLarge, TryAgain, read_success
+from urtrace.export.otlp.transport import (
+    Outcome,
+    Refused,
+    Request,
+    TooLarge,
+    TryAgain,
+    read_success,
+)
 
 _SERVICES = {
     "traces": "trace.v1.TraceService",
@@ -39,10 +46,10 @@ class GrpcTransport:
         service = f"opentelemetry.proto.collector.{_SERVICES[settings.signal]}"
         self._export = self._channel.unary_unary(f"/{service}/Export")
 
-    def send(self, request: bytes) -> Outcome:
+    def send(self, request: Request) -> Outcome:
         headers = tuple(self._settings.headers.items())
         try:
-            return read_success(self._export(request, self._settings.timeout, headers))
+            return read_success(self._export(b"".join(request), self._settings.timeout, headers))
         except ValueError:
             return Refused("gRPC does not allow one of the headers", for_good=True)
         except grpc.RpcError as error:

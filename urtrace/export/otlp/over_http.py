@@ -3,59 +3,97 @@
 import gzip
 import ssl
 import time
+from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
+from http.client import responses
+from itertools import groupby
+from typing import Any
+from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
+import urllib3
 from google.protobuf.message import DecodeError
 from google.rpc.status_pb2 import Status
 
 from urtrace.endpoints import Settings
 from urtrace.errors import UrtraceError
-from urtrace.export.otlp.transport import Outcome, Refused, TooLarge, TryAgain, read_success
+from urtrace.export.otlp.transport import (
+    LONGEST_ANSWER,
+    USER_AGENT,
+    Outcome,
+    Refused,
+    Request,
+    TooLarge,
+    TryAgain,
+    read_success,
+)
 
-_PIECE = 1 << 18  # httpx copies all that is left of a piece after each partial write
+_SMALL = 1 << 16  # bytes, which cost less to copy than to write on their own
 _RETRYABLE = (429, 502, 503, 504)
 _WRONG_ENDPOINT = (401, 403, 404, 405, 407, 415)
 
 
 class HttpTransport:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        headers = {"user-agent": "urtrace", **settings.headers}
-        headers["content-type"] = "application/x-protobuf"
-        if settings.gzip:
-            headers["content-encoding"] = "gzip"
-        # A redirect would take the headers and the spans to a host that the user did not name.
-        self._client = httpx.Client(
-            headers=headers, timeout=settings.timeout, verify=_tls(settings), follow_redirects=False
-        )
+        self._settings, self._pool = settings, _pool(settings)
+        self._url = settings.url._replace(netloc=settings.address).geturl()
+        self._headers = {
+            "user-agent": USER_AGENT,
+            **urllib3.make_headers(basic_auth=_credentials(settings.url)),
+            **settings.headers,
+            "content-type": "application/x-protobuf",
+            **({"content-encoding": "gzip"} if settings.gzip else {}),
+        }
 
-    def send(self, request: bytes) -> Outcome:
-        body = gzip.compress(request, compresslevel=1) if self._settings.gzip else request
+    def send(self, request: Request) -> Outcome:
+        if self._settings.gzip:
+            request = [gzip.compress(b"".join(request), compresslevel=1)]
+        headers = self._headers | {"content-length": str(sum(map(len, request)))}
         try:
-            response = self._client.post(
-                self._settings.url.geturl(),
-                content=(body[at : at + _PIECE] for at in range(0, len(body), _PIECE)),
-                headers={"content-length": str(len(body))},
-            )
-        except httpx.TransportError as error:
-            return TryAgain(str(error) or type(error).__name__, answered=False)
-        except (httpx.DecodingError, httpx.InvalidURL, UnicodeError) as error:
-            return Refused(str(error), for_good=True)
-        if response.is_success:
-            return read_success(response.content)
-        code = response.status_code
-        reason = f"HTTP {code} {httpx.codes.get_reason_phrase(code)}{_explanation(response)}"
+            # A redirect would take the headers and the spans to a host that the user did not name.
+            with self._pool.urlopen(
+                "POST", self._url, body=_writes(request), headers=headers, redirect=False,
+                retries=False, preload_content=False,
+            ) as response:  # fmt: skip
+                body = response.read(LONGEST_ANSWER + 1)
+        except (urllib3.exceptions.DecodeError, ValueError) as error:
+            return Refused(_cause(error), for_good=True)
+        except urllib3.exceptions.HTTPError as error:
+            return TryAgain(_cause(error), answered=False)
+        code = response.status
+        if HTTPStatus.OK <= code < HTTPStatus.MULTIPLE_CHOICES:
+            return read_success(body)
+        reason = f"HTTP {code} {responses.get(code, '')}".strip() + _explanation(body)
         if code in _RETRYABLE:
             return TryAgain(reason, _seconds_from_now(response.headers.get("retry-after", "")))
-        if code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
+        if code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
             return TooLarge(reason)
-        if response.is_redirect:
+        if code < HTTPStatus.BAD_REQUEST:
             return Refused(f"{reason}; redirects are not followed", for_good=True)
         return Refused(reason, for_good=code in _WRONG_ENDPOINT, unserved=code == 404)
 
     def close(self) -> None:
-        self._client.close()
+        self._pool.clear()
+
+
+def _pool(settings: Settings) -> urllib3.PoolManager:
+    options: dict[str, Any] = {"timeout": settings.timeout}
+    if settings.url.scheme == "https":
+        options["ssl_context"] = _tls(settings)
+    proxies = {} if proxy_bypass(settings.address) else getproxies()
+    if not (proxy := proxies.get(settings.url.scheme) or proxies.get("all")):
+        return urllib3.PoolManager(**options)
+    try:
+        url = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+        headers = urllib3.make_headers(proxy_basic_auth=_credentials(url))
+        return urllib3.ProxyManager(url.geturl(), proxy_headers=headers, **options)
+    except ValueError:
+        raise UrtraceError("a proxy variable must be an http or https URL") from None
+
+
+def _credentials(url: SplitResult) -> str | None:
+    return unquote(f"{url.username}:{url.password or ''}", "latin-1") if url.username else None
 
 
 def _tls(settings: Settings) -> ssl.SSLContext:
@@ -68,11 +106,24 @@ def _tls(settings: Settings) -> ssl.SSLContext:
     return context
 
 
-def _explanation(response: httpx.Response) -> str:
+def _writes(request: Request) -> Iterator[Any]:
+    for is_small, run in groupby(request, lambda piece: len(piece) < _SMALL):
+        pieces = list(run)
+        yield from [b"".join(pieces)] if is_small else pieces
+
+
+def _cause(error: BaseException) -> str:
+    """urllib3's own words are of pools and connection objects."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return str(error) or type(error).__name__
+
+
+def _explanation(body: bytes) -> str:
     try:
-        message = Status.FromString(response.content).message
+        message = Status.FromString(body).message
     except DecodeError:
-        message = response.text
+        message = body.decode(errors="replace")
     return f": {message.strip()}" if message.strip() else ""
 
 

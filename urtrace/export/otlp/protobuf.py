@@ -15,7 +15,16 @@ from google.protobuf.message import Message
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 
 from urtrace.export import wire
-from urtrace.export.columns import BYTES, Coded, as_is, from_buffer, from_rows, numbers, offsets_of
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    Integers,
+    as_is,
+    from_buffer,
+    from_rows,
+    numbers,
+    offsets_of,
+)
 from urtrace.export.otlp.model import Links, SpanIds, Spans
 from urtrace.export.rows import Piece, join_with_sizes
 from urtrace.export.wire import FIXED64, VARINT, field, head, tag, varint
@@ -27,6 +36,7 @@ _ATTRIBUTES, _LINKS, _STATUS = 9, 13, 15
 _KEY, _VALUE, _STRING, _STATUS_MESSAGE = 1, 2, 1, 2
 _BOOL, _INT, _DOUBLE = tag(2, VARINT), tag(3, VARINT), tag(4, FIXED64)
 _KIND_INTERNAL, _CODE_ERROR = tag(6, VARINT) + varint(1), tag(3, VARINT) + varint(2)
+TAIL, _ORPHAN_TAIL = 56, 46
 
 
 def encode(spans: Spans) -> Iterator[pa.Array]:
@@ -40,18 +50,33 @@ def encode(spans: Spans) -> Iterator[pa.Array]:
     if spans.links:
         body.append(_links(spans.links, len(spans.span_id)))
     body.sort(key=lambda p: len(p.values) if isinstance(p, Coded) else 0)  # so that short ones fold
-    fixed = [
-        *_context(spans.ids),
-        (tag(_START, FIXED64), spans.start_ns.astype("<i8", copy=False)),
-        (tag(_END, FIXED64), spans.end_ns.astype("<i8", copy=False)),
-    ]
-    parents = head(_PARENT_ID, 8), spans.parent_id.astype(">i8")
-    if spans.parent_id.all():
-        fixed.append(parents)
-    else:
-        body.append(as_is(wire.packed(parents)).only(spans.parent_id != 0))
-    body.append(as_is(wire.packed(*fixed)))
+    ends = tails(spans.ids, spans.parent_id, spans.start_ns, spans.end_ns)
+    if not spans.parent_id.all():
+        ends = pc.if_else(spans.parent_id != 0, ends, pc.binary_slice(ends, 0, _ORPHAN_TAIL))
+    body.append(as_is(ends))
     return join_with_sizes(body, len(spans.span_id), partial(wire.each, partial(head, _SPANS)))
+
+
+def encode_rows(spans: Spans, rows: Array) -> Iterator[tuple[Array, pa.Array]]:
+    """As `encode`, for some of the spans. Each block comes with its rows."""
+    first = 0
+    for block in encode(spans.take(rows)) if len(rows) else ():
+        yield rows[first : first + len(block)], block
+        first += len(block)
+
+
+def tails(ids: SpanIds, parent_id: Integers, start_ns: Integers, end_ns: Integers) -> pa.Array:
+    """The last TAIL bytes of each span that has a parent."""
+    return wire.packed(
+        *_context(ids),
+        (tag(_START, FIXED64), start_ns.astype("<i8", copy=False)),
+        (tag(_END, FIXED64), end_ns.astype("<i8", copy=False)),
+        (head(_PARENT_ID, 8), parent_id.astype(">i8")),
+    )
+
+
+def span_attribute(key: str, value: object) -> bytes:
+    return _attribute(_ATTRIBUTES, key, value)
 
 
 def encode_messages(messages: Iterable[Message]) -> pa.Array:
@@ -64,21 +89,21 @@ def encode_resource(attributes: Mapping[str, Any]) -> bytes:
     return field(_RESOURCE, b"".join(entries))
 
 
-def encode_request(spans: Mapping[bytes, list[memoryview]]) -> bytes:
-    """A request, from encoded spans, metrics or log records by their encoded resource."""
+def encode_request(spans: Mapping[bytes, list[memoryview]]) -> list[bytes | memoryview]:
+    """A request in pieces, from encoded spans, metrics or log records by their resource."""
     scope = field(_SCOPE, InstrumentationScope(name="urtrace").SerializeToString())
     parts: list[bytes | memoryview] = []
     for resource, encoded in spans.items():
         size = sum(map(len, encoded))
         start = resource + head(_SCOPE_SPANS, len(scope) + size) + scope
         parts += [head(_RESOURCE_SPANS, len(start) + size), start, *encoded]
-    return b"".join(parts)
+    return parts
 
 
 def _attribute_piece(key: str, column: Coded) -> Piece:
     if len(column.values) > wire.FEW:
         return column.map(partial(_attributes, key))
-    few = [_attribute(_ATTRIBUTES, key, value) for value in column.values.to_pylist()]
+    few = [span_attribute(key, value) for value in column.values.to_pylist()]
     return few[0] if len(few) == 1 else Coded(pa.array(few, BYTES), column.codes)
 
 

@@ -13,7 +13,15 @@ import pyarrow as pa
 from urtrace.endpoints import GRPC, METRICS, Settings
 from urtrace.export.columns import Integers, data_of, offsets_of
 from urtrace.export.otlp.protobuf import encode_request
-from urtrace.export.otlp.transport import Accepted, Outcome, Refused, TooLarge, Transport, TryAgain
+from urtrace.export.otlp.transport import (
+    Accepted,
+    Outcome,
+    Refused,
+    Request,
+    TooLarge,
+    Transport,
+    TryAgain,
+)
 from urtrace.export.scalars import printable
 
 REQUEST_BYTES = 3 << 20  # under gRPC's usual limit of 4 MiB
@@ -111,7 +119,7 @@ class Sender:
     def _count(self, parcel: Parcel) -> int:
         return int(parcel.tags.sum()) if self._settings.signal == METRICS else len(parcel.tags)
 
-    def _request(self) -> bytes:
+    def _request(self) -> Request:
         by_resource: dict[bytes, list[memoryview]] = {}
         for parcel in self._waiting:
             by_resource.setdefault(parcel.resource, []).append(data_of(parcel.items))
@@ -144,7 +152,7 @@ class Sender:
                 self.stopped = True
         self._note(outcome.reason)
 
-    def _send(self, request: bytes) -> Outcome:
+    def _send(self, request: Request) -> Outcome:
         began, backoff, told = time.monotonic(), 0.1, False
         while isinstance(outcome := self._transport.send(request), TryAgain):
             self.reached |= outcome.answered

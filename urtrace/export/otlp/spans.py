@@ -8,11 +8,11 @@ import numpy as np
 
 from urtrace.analysis.batch import Batch
 from urtrace.export.calls import FATES
-from urtrace.export.columns import Mask, coded, constant, numbers, present
-from urtrace.export.otlp.call_spans import CallSpans
+from urtrace.export.columns import coded, constant, numbers, present
+from urtrace.export.otlp.call_spans import Calls, CallSpans
 from urtrace.export.otlp.command_spans import CommandSpans, DeviceBatch
 from urtrace.export.otlp.ids import Ids
-from urtrace.export.otlp.model import Mapping, SpanIds, Spans
+from urtrace.export.otlp.model import Mapping, Spans
 from urtrace.export.otlp.parts import Parts
 from urtrace.export.otlp.places import PARENT, PART, ROOT, Placer, Places
 from urtrace.export.otlp.roots import root_spans, with_processes
@@ -21,11 +21,14 @@ from urtrace.read.source import Source
 
 
 class Mapped(NamedTuple):
-    batch: Batch
-    ids: SpanIds  # for each row of the frame
-    kept: Mask  # whether the row is a span
+    calls: Calls
     device: DeviceBatch
-    spans: Iterator[Spans]  # to be used up before the next batch is mapped
+    others: list[Spans]  # all but the ordinary calls
+
+    @property
+    def spans(self) -> Iterator[Spans]:
+        yield from (spans for _, spans in self.calls.spans(np.flatnonzero(self.calls.ordinary)))
+        yield from self.others
 
 
 class Mapper:
@@ -44,18 +47,16 @@ class Mapper:
         self.ids.learn(batch.processes)
         placed = self._placer.advance(batch)
         device = self._commands.advance(batch, placed)
-        kept = self._calls.thin(batch, placed.records)
-        self.thinned += int((~kept & ~frame.hidden & frame.returned).sum() + (~device.kept).sum())
-        spans = self._spans(batch, placed, kept, device.spans)
-        return Mapped(batch, placed.records[:PARENT], kept, device, spans)
+        calls = self._calls.advance(batch, placed)
+        left_out = ~calls.kept & ~frame.hidden & frame.returned
+        self.thinned += int(left_out.sum() + (~device.kept).sum())
+        return Mapped(calls, device, list(self._others(calls, placed, device.spans)))
 
-    def _spans(
-        self, batch: Batch, placed: Places, kept: Mask, device: Spans | None
-    ) -> Iterator[Spans]:
-        frame, part = batch.frame, placed.records[PART]
+    def _others(self, calls: Calls, placed: Places, device: Spans | None) -> Iterator[Spans]:
+        batch, frame, part = calls.batch, calls.batch.frame, placed.records[PART]
         for returned in frame.id[: frame.again].tolist():
             self._running.pop(returned, None)
-        for rows, spans in self._calls.spans(batch, placed, kept):
+        for rows, spans in calls.spans(np.flatnonzero(calls.kept & ~calls.ordinary)):
             ended = frame.returned[rows]
             for at in np.flatnonzero(~ended):
                 held = int(part[rows[at]]), spans.take(np.array([at]))

@@ -6,6 +6,9 @@ from typing import Protocol, TypeAlias
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+USER_AGENT = "urtrace"
+LONGEST_ANSWER = 4 << 20  # bytes, as gRPC has it
+
 
 @dataclass(frozen=True)
 class Accepted:
@@ -32,11 +35,12 @@ class TryAgain:
     answered: bool = True
 
 
+Request: TypeAlias = list[bytes | memoryview]  # in pieces, which saves copying it
 Outcome: TypeAlias = Accepted | TooLarge | Refused | TryAgain
 
 
 class Transport(Protocol):
-    def send(self, request: bytes) -> Outcome: ...
+    def send(self, request: Request) -> Outcome: ...
 
     def close(self) -> None: ...
 
