@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -20,6 +22,6 @@ def test_the_demo_traces_a_correct_simulation(tmp_path):
     assert outer.tolist() == ["urEnqueueKernelLaunchWithArgsExp"] * 50
     log, _, summary = shown.partition("$ urtrace summary")
     assert "clEnqueueNDRangeKernel(" in log
-    assert "clEnqueueNDRangeKernel" in summary
+    assert re.search(r" 50 .* diffuse\n", summary.partition("Device time by kernel:")[2])
     assert shown.endswith(f"Open {(tmp_path / 'report.html').as_uri()}\n")
     assert "demo_program.py" in (tmp_path / "report.html").read_text()
