@@ -1,11 +1,14 @@
 """What timing the device costs the program, and how fast its commands are read."""
 
+import os
 import sys
 import time
 
+import numpy as np
+
 from benchmarks.measuring import HERE, heading, medians, recorded, report, workload
 from benchmarks.recording import HOST_ONLY, bare, empty_subscriber, under
-from tests.support import runtimes
+from tests.support import compile_c, runtimes
 from urtrace.analysis.batch import batches
 from urtrace.analysis.commands import command_table
 
@@ -21,20 +24,60 @@ print(time.perf_counter() - began)
 
 
 def device(_lttng, count, rounds):
-    heading("A tiny launch with its device times, in ns")
-    launches = count // 10
-    for name, runtime in (("PoCL", runtimes.pocl()), ("Intel CPU", runtimes.intel_opencl())):
-        command, env = [workload("cl_calls", *runtime.flags), "launch", launches], runtime.env
-        ns = medians(
-            rounds,
-            bare=bare(command, env),
-            host=under(recorded, command, env | HOST_ONLY, launches),
-            ours=under(recorded, command, env, launches),
-        )
-        figures = f"bare {ns['bare']:.0f}, host only {ns['host']:.0f}, urtrace {ns['ours']:.0f}"
-        report(f"cl_calls launch, {name}", figures, ns["ours"] / ns["bare"], "x", at_most=1.4)
+    pocl, intel = runtimes.pocl(), runtimes.intel_opencl()
+    # Bare, a launch takes from 1.2 to 6 us as the driver's threads meet. On one core, with one
+    # worker that does not preempt the program, it is steady, and the shortest that there is.
+    steady = ["chrt", "--batch", 0, *on_cores(1)]
+    for name, runtime, placement, env in [
+        ("PoCL, one core", pocl, steady, {"POCL_MAX_PTHREAD_COUNT": 1}),
+        ("PoCL, threads as they fall", pocl, [], {}),
+        ("Intel CPU, one core", intel, steady, {}),
+        ("Intel CPU, threads as they fall", intel, [], {}),
+    ]:
+        flags, launches = runtime.flags, count // 20
+        tiny_launch(name, placement, flags, runtime.env | env, launches, 2 * rounds, at_most=1.4)
     _heat(rounds)
     _reading(count)
+
+
+def on_cores(count):
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[-count:]))]
+
+
+def preloading(peer, *flags):
+    return {"LD_PRELOAD": compile_c(HERE / f"peers/{peer}.c", "-O2", "-shared", "-fPIC", *flags)}
+
+
+def in_turns(rounds, **contenders):
+    """Each contender's result in every round. Who goes first changes from round to round."""
+    names = list(contenders)
+    results = {name: [] for name in names}
+    for turn in range(rounds):
+        for name in np.roll(names, turn):
+            results[name].append(contenders[name]())
+    return results
+
+
+def tiny_launch(name, placement, flags, env, launches, rounds, **target):
+    """Each ratio is the median of those within a round, where the machine changes least."""
+    command = [*placement, workload("cl_calls", *flags), "launch", launches]
+    ns = in_turns(
+        rounds,
+        bare=bare(command, env),
+        driver=bare(command, env | preloading("own_timing", *flags)),
+        host=under(recorded, command, env | HOST_ONLY, launches),
+        ours=under(recorded, command, env, launches),
+    )
+    low, middle, high = np.percentile(ns["bare"], [0, 50, 100])
+    heading(f"A tiny launch on {name}: bare {middle:.0f} ns, from {low:.0f} to {high:.0f}")
+    for contender, label, goal in [
+        ("driver", "timing itself, untraced", {}),
+        ("host", "urtrace, no device timing", {}),
+        ("ours", "urtrace", target),
+    ]:
+        low, middle, high = np.percentile(np.divide(ns[contender], ns["bare"]), [25, 50, 75])
+        figures = f"{np.median(ns[contender]):.0f} ns; quartiles {low:.2f} to {high:.2f}x"
+        report(label, figures, middle, "x", **goal)
 
 
 def _heat(rounds):
