@@ -9,6 +9,8 @@ from tests.support import compile_c, run, runtimes
 from tests.support import urtrace as command
 from urtrace.analysis import room
 from urtrace.analysis.batch import batches
+from urtrace.export.files.export import export
+from urtrace.export.files.selection import Selected, Selection
 from urtrace.read import chunks
 
 
@@ -85,6 +87,26 @@ def test_a_function_has_its_parent_in_an_earlier_chunk(tmp_path, loaded):
     assert len(loaded) < len(trace.source.chunks)
     assert found["id"][0] - found["parent"][0] > 20_000
     assert_same(found, trace.calls.query("function == 'clFlush'"))
+
+
+@pytest.mark.parametrize("form", ["chrome", "csv"])
+def test_an_export_stops_after_its_window(long, loaded, tmp_path, monkeypatch, form):
+    trace = urtrace.open(long)
+    start, end = trace.calls["start_ns"][[500, 900]] - trace.processes["start_ns"][0]
+
+    def written(name):
+        loaded.clear()
+        selected = Selected(trace.source, Selection(int(start), int(end)), batch_size=1)
+        export(selected, form, str(path := tmp_path / f"{name}.{form}"))
+        return len(loaded), sorted(path.read_bytes().splitlines())
+
+    few, found = written("stopped")
+    real = Selected.parts
+    monkeypatch.setattr(Selected, "parts", lambda self, **_: real(self, to_the_end=True))
+    every, expected = written("whole")
+    assert few < every == len(trace.source.chunks)
+    assert found == expected
+    assert len(found) > 400
 
 
 def test_a_rank_is_read_alone(job, killed, loaded):

@@ -3,7 +3,7 @@
 Most columns of a trace hold few distinct values.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -121,8 +121,28 @@ def literal(text: str | bytes) -> pa.Scalar:
 
 def glue(*parts: pa.Array | str | bytes) -> pa.Array:
     """Joins arrays element by element. A null in any gives null."""
+    arrays = [part for part in parts if not isinstance(part, str | bytes)]
+    if len(arrays) == 1 and (width := _one_width(arrays[0])):
+        return _in_frame(parts, arrays[0], width)
     operands = [literal(p) if isinstance(p, str | bytes) else p for p in parts]
     return pc.binary_join_element_wise(*operands, literal(b""))
+
+
+def _one_width(array: pa.Array) -> int:
+    """Of a long array whose values are all as wide, as counters and hashes are. Else 0."""
+    if len(array) < 4 * _SAMPLE or array.type != BYTES or array.null_count:
+        return 0
+    widths = np.diff(offsets_of(array))
+    return int(widths[0]) if (widths == widths[0]).all() else 0
+
+
+def _in_frame(parts: Sequence[pa.Array | str | bytes], array: pa.Array, width: int) -> pa.Array:
+    texts = [bytes(width) if p is array else p.encode() if isinstance(p, str) else p for p in parts]
+    at = sum(map(len, texts[: [part is array for part in parts].index(True)]))
+    rows = np.full(len(array), np.void(row := b"".join(texts)))
+    holes = np.ndarray(len(array), f"V{width}", rows, at, len(row))
+    holes[:] = np.frombuffer(data_of(array), f"V{width}")
+    return from_rows(rows)
 
 
 def from_buffer(data: bytes | NDArray[Any], offsets: Integers) -> pa.Array:

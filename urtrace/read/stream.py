@@ -20,7 +20,7 @@ from urtrace.read.source import Source
 
 POLL_SECONDS = 0.05
 _CROWD, _CALLS_A_PIECE, _SAMPLED = 1 << 15, 256, 32
-_LARGEST = 1 << 19  # calls of a frame, however many lanes there are
+_LARGEST = 3 << 17  # calls of a frame that is cut, however many lanes there are
 _HELD = 256  # chunks that stay in memory between frames; others are read again
 Key = tuple[str, int, int]
 
@@ -124,8 +124,7 @@ class Stream:
 
     def _nearer(self, opened: list[Opened], horizon: int) -> int:
         """With many lanes, the calls before the next chunk can be too many for one frame."""
-        crowd = min(_CALLS_A_PIECE * len(opened), _LARGEST)
-        most = max(min(2 * self.size, max(self.size, _LARGEST)), crowd, _CROWD)
+        most = min(max(2 * self.size, _CALLS_A_PIECE * len(opened), _CROWD), _LARGEST)
         if sum(len(one.starts) for one in opened) <= 2 * most:
             return horizon
         sample = [one.starts[::_SAMPLED].astype(np.int64) + one.base for one in opened]

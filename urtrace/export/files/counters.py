@@ -38,13 +38,13 @@ class Counters:
         return process, f"{device or 'device'} {queue}"
 
     def samples(self, part: Part) -> Iterator[Samples]:
-        for every in (self._memory(part.memory), self._depth(part.every_command, part.batch.last)):
+        for every in (self._memory(part.memory), self._depth(part.every_command, part.last)):
             early = every.time < self._selected.start
             for track, rows in split_by(every.track[early]):
                 self._before_window[track] = int(every.value[early][rows[-1]])
             if (inside := self._selected.overlaps(every.time, every.time)).any():
                 yield Samples._make(column[inside] for column in every)
-        if part.batch.last and self._before_window:
+        if part.last and self._before_window:
             tracks, values = np.array(list(self._before_window.items())).T
             yield Samples(tracks, np.full(len(tracks), self._selected.start - 1), values)
 

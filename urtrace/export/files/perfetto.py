@@ -20,6 +20,7 @@ from urtrace.export.columns import (
     coded,
     from_rows,
     numbers,
+    offsets_of,
     scatter,
 )
 from urtrace.export.files.counters import Samples
@@ -139,9 +140,7 @@ def _samples(samples: Samples, uuids: Coded) -> list[Piece]:
 
 def _packets(flags: bytes, times: Integers, event: list[Coded]) -> list[Coded]:
     stamps = as_is(wire.varints(times.astype(np.uint64)))
-    stamp_sizes, *sizes = (
-        numbers(pc.binary_length(piece.values)).take(piece.codes) for piece in [stamps, *event]
-    )
+    stamp_sizes, sizes = np.diff(offsets_of(stamps.values)), map(_sizes, event)
 
     def before(both: int) -> bytes:
         """A packet's fields may come in any order: the event's contents, then the time."""
@@ -152,6 +151,11 @@ def _packets(flags: bytes, times: Integers, event: list[Coded]) -> list[Coded]:
     heads = coded(sum(sizes) * 16 + stamp_sizes).map(partial(wire.each, before))
     stamp_tag = Coded(pa.array([wire.tag(_TIMESTAMP, wire.VARINT)], BYTES), heads.codes * 0)
     return [heads, *event, stamp_tag, stamps]
+
+
+def _sizes(piece: Coded) -> Integers:
+    sizes = numbers(pc.binary_length(piece.values))
+    return sizes if len(sizes) == 1 else sizes.take(piece.codes)
 
 
 def _with_type(kind: int, uuids: pa.Array) -> pa.Array:

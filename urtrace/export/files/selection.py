@@ -50,6 +50,7 @@ class Part:
     ranges: pa.Table
     every_command: pa.Table  # counters need what is outside the window too
     memory: pa.Table  # likewise
+    last: bool
 
     def groups(self) -> Iterator[Group]:
         """As the batch's, with rows of `calls`."""
@@ -136,7 +137,9 @@ class Selected:
             yield Selected(part, self.selection, advance, self._size, whole=whole)
             seen |= own
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self, to_the_end: bool = False) -> Iterator[Part]:
+        """It stops once all that began in the window has ended, unless `to_the_end`."""
+        latest = NONE  # the last call that starts by the window's end
         commands, open_ranges, memory, sites = Commands(), OpenRanges(), Memory(), Sites()
         for scan in scans(read_ahead(batches(self.source, size=self._size))):
             batch = scan.batch
@@ -146,9 +149,16 @@ class Selected:
             every = commands.add(batch)
             work, linked = self._work(every)
             ranges = open_ranges.advance(batch).ranges
-            ranges = ranges.filter(
-                (present(ranges["duration_ns"]) | batch.last) & self._spans(ranges)
+            ended, inside = present(ranges["duration_ns"]), self._spans(ranges)
+            ranges, frame, last = (
+                ranges.filter((ended | batch.last) & inside),
+                batch.frame,
+                batch.last,
             )
+            if self.end != NEVER and not to_the_end:
+                latest = frame.id[frame.start <= self.end].max(initial=latest)
+                unfinished = (inside & ~ended).any() or (commands.waiting <= latest).any()
+                last |= frame.horizon > self.end and not unfinished
             table = batch.calls if kept.all() else batch.calls.take(rows)
             ids = sites.of(batch)[rows] + 1
             places = Coded(pa.array([None, *sites.places()], pa.string()), ids)
@@ -166,8 +176,11 @@ class Selected:
                 ranges,
                 every,
                 memory.add(scan),
+                last,
             )
             self._advance(len(batch.calls))
+            if last:
+                return
 
     def overlaps(self, start: Integers, end: Integers) -> Mask:
         return (start <= self.end) & (end >= self.start)

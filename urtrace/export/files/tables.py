@@ -53,8 +53,9 @@ def _of_share(
         return in_whole(places.beside(table) if share.whole.is_job else table, share.source)
 
     wanted = {name: makers[name] for name in names if name in makers}
+    parts = share.parts(to_the_end=bool(wanted.keys() & {"handles", "translations"}))
     return read_ahead(
-        {name: placed(make(share, part)) for name, make in wanted.items()} for part in share.parts()
+        {name: placed(make(share, part)) for name, make in wanted.items()} for part in parts
     )
 
 
