@@ -164,6 +164,7 @@ class Frame:
             start + (np.delete(p.body.records[:, chunks.INPUTS], p.positions) & chunks.OFFSET_MASK)
             for start, p in zip(self._heap_starts, self._pieces, strict=False)
             if len(p.positions) < len(p.body.records)
+            if p.trimmed_at is None and p.body.intact is None
         ]
         return np.concatenate([self._heap_starts, *found])
 
