@@ -14,6 +14,7 @@ from urtrace.spec import layout, model
 from urtrace.spec.model import Shape
 
 _ADDRESSES = 1 << 16, 1 << 57  # an untyped word in this range may be one
+_MASKS = np.array([(1 << 8 * n) - 1 if n in (1, 2, 4, 8) else 0 for n in range(10)], np.uint64)
 # When these happen depends on when the device finishes.
 _is_timing = roles.named(r"cl(Retain|Release)Event|urEvent(Retain|Release)")
 
@@ -71,21 +72,18 @@ def _hash(shape: Shape | None, cursor: Cursor) -> Array | None:
 
 def _behind(pointer: model.Pointer, cursor: Cursor) -> Array:
     blobs, hashes = cursor.follow().readable(), np.zeros(len(cursor), np.uint64)
-    heap, target = cursor.heap, pointer.target
+    target = pointer.target
     if not len(blobs.which):
         return hashes
     if pointer.content:
         blobs = blobs.where(blobs.lengths == CONTENT_SIZE)
-        hashes[blobs.which] = heap.integers(blobs.cursor.at, layout.WORD)
+        hashes[blobs.which] = blobs.cursor.read("u8")
     elif isinstance(target, model.Byte):
         # A longer value is a struct, whose padding and pointers are not the same twice.
-        hashes[blobs.which] = blobs.lengths
-        for size in 1, 2, 4, 8:
-            some = blobs.where(blobs.lengths == size)
-            value = heap.integers(some.cursor.at, size)
-            if size == layout.WORD:
-                value = value * ((value < _ADDRESSES[0]) | (value >= _ADDRESSES[1]))
-            hashes[some.which] = mix(value, some.lengths)
+        masks = _MASKS.take(blobs.lengths, mode="clip")
+        value = blobs.cursor.read("u8") & masks
+        value *= (value < _ADDRESSES[0]) | (value >= _ADDRESSES[1]) | (blobs.lengths != layout.WORD)
+        hashes[blobs.which] = mix(value, blobs.lengths)
     else:
         counts, elements = blobs.elements(cursor.size_of(target))
         each = _hash(model.Int(1) if isinstance(target, model.Char) else target, elements)

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from urtrace.read.arrays import NONE, Array, offsets_of, stable_order
+from urtrace.read.arrays import ALWAYS, NONE, Array, firsts, offsets_of, stable_order
 from urtrace.read.arrow import arrow, index_in, numbers
 
 
@@ -13,47 +13,44 @@ class Timeline:
         encoded = arrow(keys).dictionary_encode()
         self._keys, codes = numbers(encoded.dictionary), numbers(encoded.indices)
         by_time = np.argsort(times, kind="stable")
-        self._order = by_time[stable_order(codes[by_time])]  # by key, then by time
-        self._times = times[self._order]
+        order = by_time.take(stable_order(codes.take(by_time)))  # by key, then by time
         self._starts = offsets_of(np.bincount(codes))
+        # A last event stands for every key that is unknown, whose code is NONE.
+        self._order, self._times = np.append(order, NONE), np.append(times.take(order), ALWAYS)
+        self._newest = np.append(self._starts[1:] - 1, NONE)
 
     def renumbered(self, positions: Array) -> "Timeline":
-        """The same events, each now at another position."""
+        """The same events, each now at another position. The last of `positions` is NONE."""
         moved = copy.copy(self)
-        moved._order = positions[self._order]
+        moved._order = positions.take(self._order)
         return moved
 
     def latest(self, keys: Array, times: Array) -> Array:
         """The position of that event among those given, or NONE."""
-        codes = index_in(self._keys, keys).astype(np.intp)
-        if not len(self._keys):
-            return codes
-        at = self._starts[codes + 1] - 1
-        unknown = codes < 0
-        earlier = np.flatnonzero((self._times[at] > times) & ~unknown)
-        if len(earlier):
-            starts = self._starts[codes[earlier]]
-            at[earlier] = found = self._bisect(starts - 1, at[earlier], times[earlier])
-            unknown[earlier] = found < starts
-        events: Array = self._order[at]
-        events[unknown] = NONE
+        new = firsts(keys)  # calls in a row mostly take the same queue, kernel or context
+        codes = index_in(self._keys, keys.compress(new)).astype(np.intp)
+        if len(codes) < len(keys):
+            codes = codes.take(np.cumsum(new) - 1)
+        at = self._newest.take(codes)
+        if len(earlier := np.flatnonzero(self._times.take(at) > times)):
+            starts = self._starts.take(codes.take(earlier))
+            at[earlier] = self._bisect(starts, at.take(earlier), times.take(earlier))
+        events: Array = self._order.take(at)
         return events
 
     def superseded(self, time: int) -> Array:
         """Which events no question about this time or later can have as its answer."""
-        followed = np.roll(self._times <= time, -1)
-        followed[self._starts[1:] - 1] = False
+        followed = self._times[1:] <= time
+        followed[self._newest[:-1]] = False
         replaced = np.empty_like(followed)
-        replaced[self._order] = followed
+        replaced[self._order[:-1]] = followed
         return replaced
 
-    def _bisect(self, low: Array, high: Array, times: Array) -> Array:
-        """The last event at or before each time, from `low` up to but not including `high`."""
-        found, asking = low.copy(), np.arange(len(low))
-        while len(unsure := np.flatnonzero(high - low > 1)):
-            asking, low, high, times = asking[unsure], low[unsure], high[unsure], times[unsure]
-            middle = (low + high) >> 1
-            before = self._times[middle] <= times
-            found[asking] = low = low + (middle - low) * before
-            high = middle + (high - middle) * before
+    def _bisect(self, starts: Array, later: Array, times: Array) -> Array:
+        """The last event at or before each time, from `starts` on, or NONE. `later` is past it."""
+        found, probe = starts - 1, np.empty_like(starts)
+        for bit in reversed(range(int((later - starts).max()).bit_length())):
+            np.minimum(np.add(found, 1 << bit, out=probe), later, out=probe)
+            found += (self._times.take(probe) <= times) * (1 << bit)
+        np.putmask(found, found < starts, NONE)
         return found

@@ -1,6 +1,7 @@
 """Small numpy idioms that the reader and the analyses share."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,19 +18,20 @@ def split_by(values: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct value from 0 up, with the ascending positions that hold it."""
     if not len(values):
         return
-    low, high = values.min(), values.max()
-    if low == high:
-        yield int(low), np.arange(len(values))
+    if is_constant(values):
+        yield int(values[0]), np.arange(len(values))
         return
     order = stable_order(values)
-    for positions in np.split(order, np.flatnonzero(firsts(values[order]))[1:]):
-        yield int(values[positions[0]]), positions
+    ordered = values.take(order)
+    starts = np.flatnonzero(firsts(ordered)).tolist()
+    for start, end in pairwise([*starts, len(order)]):
+        yield int(ordered[start]), order[start:end]
 
 
 def distinct(positions: Array, size: int) -> tuple[Array, Array]:
     """The positions in a table of this size that occur, and each one's place among those.
     NONE stays NONE."""
-    if not len(positions) or (positions[0] == positions[-1] and (positions == positions[0]).all()):
+    if not len(positions) or is_constant(positions):
         first = positions[:1]
         return first[first >= 0], np.full(len(positions), first.min(initial=0), np.int32)
     if size > 64 * len(positions):
@@ -44,8 +46,10 @@ def distinct(positions: Array, size: int) -> tuple[Array, Array]:
 
 def stable_order(values: Array) -> Array:
     """A stable argsort of integers below 2**31, several times faster than numpy's general one."""
-    if values.max(initial=0) < 1 << 16:
-        return np.argsort(values.astype(np.uint16), kind="stable")  # a radix sort
+    if (values[1:] >= values[:-1]).all():
+        return np.arange(len(values))
+    if (most := values.max()) < 1 << 16:  # a radix sort, with a pass for each byte
+        return np.argsort(values.astype(np.uint8 if most < 256 else np.uint16), kind="stable")
     packed = values.astype(np.int64) << 32 | np.arange(len(values))
     packed.sort()
     return packed & 0xFFFFFFFF
@@ -88,7 +92,10 @@ def lookup(table: Array, positions: Array, missing: Any = NONE) -> Array:
     """table[positions], with `missing` for NONE."""
     if not len(table):
         return np.full(len(positions), missing, table.dtype)
-    return np.where(positions >= 0, table[positions], table.dtype.type(missing))
+    found: Array = table.take(positions) if table.flags.contiguous else table[positions]
+    if positions.min(initial=0) < 0:
+        np.putmask(found, positions < 0, table.dtype.type(missing))
+    return found
 
 
 def mix(*columns: Array) -> Array:
@@ -98,5 +105,10 @@ def mix(*columns: Array) -> Array:
         key *= np.uint64(0x9E3779B97F4A7C15)
         key ^= key >> np.uint64(29)
         key *= np.uint64(0xBF58476D1CE4E5B9)
-        key += column.astype(np.uint64, copy=False)
+        key += column.view(np.uint64) if column.dtype == np.int64 else column.astype(np.uint64, copy=False)
     return key
+
+
+def is_constant(values: Array) -> bool:
+    """False if there are none."""
+    return bool(len(values)) and values[0] == values[-1] and bool((values == values[0]).all())

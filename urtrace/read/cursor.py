@@ -1,17 +1,17 @@
 """Steps through the same value of many calls at once: into fields, elements, blobs and cases."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from urtrace.errors import UrtraceError
-from urtrace.read.arrays import Array, runs, split_by
+from urtrace.read.arrays import Array, is_constant, runs, split_by
 from urtrace.read.arrow import arrow, numbers
 from urtrace.read.chunks import MAX_HEAP
 from urtrace.read.frame import Frame
-from urtrace.read.heap import Heap
+from urtrace.read.heap import Heap, Places
 from urtrace.read.signatures import Signature
 from urtrace.spec import layout, model
 from urtrace.spec.model import Parameter, Shape, Spec
@@ -19,10 +19,11 @@ from urtrace.spec.model import Parameter, Shape, Spec
 MAX_DEPTH = 16
 LENGTH_MASK = (1 << 14) - 1
 UNREADABLE, CUT = 1 << 14, 1 << 15
-STATUS_SIZE = 4
 CONTENT_SIZE = 24
 
-Siblings = dict[str, tuple[Shape, Array, int]]  # shape, where each owner starts, offset from there
+_BLOB_ROOM = 10  # a blob's header and its first word
+
+Siblings = dict[str, tuple[Shape, Places, int]]  # shape, where each owner starts, offset from there
 
 
 @dataclass
@@ -32,37 +33,56 @@ class Budget:
     left: int
 
 
-@dataclass(frozen=True, slots=True)
-class Cursor:
-    heap: Heap
+class Scope(NamedTuple):
     spec: Spec
     budget: Budget
-    at: Array
-    row: Array  # of the frame
     siblings: Siblings
-    owner: Array  # index into the siblings' positions
     depth: int = 0
 
+
+@dataclass(slots=True)
+class Cursor:
+    scope: Scope
+    places: Places
+    offset: int  # from each place
+    row: Array  # of the frame
+    owner: Array | None  # index into the siblings' places, unless there is one value for each
+
     def __len__(self) -> int:
-        return len(self.at)
+        return len(self.row)
+
+    @property
+    def heap(self) -> Heap:
+        return self.places.heap
+
+    @property
+    def spec(self) -> Spec:
+        return self.scope.spec
+
+    @property
+    def at(self) -> Array:
+        return self.places.starts + self.offset
 
     def take(self, which: Array) -> "Cursor":
         """`which` is ascending."""
         if len(which) == len(self):
             return self
-        return self._moved(self.at[which], self.row[which], self.owner[which])
+        owner = which if self.owner is None else self.owner.take(which)
+        return Cursor(self.scope, self.places.take(which), self.offset, self.row.take(which), owner)
 
     def shift(self, offset: int) -> "Cursor":
-        return self._moved(self.at + offset, self.row, self.owner) if offset else self
-
-    def _moved(self, at: Array, row: Array, owner: Array) -> "Cursor":
-        return Cursor(self.heap, self.spec, self.budget, at, row, self.siblings, owner, self.depth)
+        return Cursor(self.scope, self.places, self.offset + offset, self.row, self.owner)
 
     def repeat(self, counts: Array, step: int) -> "Cursor":
         if (counts == 1).all():
             return self
-        row, owner = np.repeat(self.row, counts), np.repeat(self.owner, counts)
-        return replace(self, at=runs(self.at, counts, step), row=row, owner=owner)
+        which = np.repeat(np.arange(len(self)), counts)
+        places = Places(self.heap, runs(self.at, counts, step), step)
+        owner = which if self.owner is None else self.owner.take(which)
+        return Cursor(self.scope, places, 0, self.row.take(which), owner)
+
+    def read(self, dtype: str) -> Array:
+        return self.places.read(self.offset, dtype)
 
     def size_of(self, shape: Shape) -> int:
         return layout.size_of(shape, self.spec)
@@ -73,35 +93,48 @@ class Cursor:
         else:
             signed = isinstance(shape, model.Int) and shape.signed
         size = self.size_of(shape)
-        return self.heap.integers(self.at, size if size in (1, 2, 4) else 8, signed)
+        values = self.read(f"{'i' if signed else 'u'}{size if size in (1, 2, 4) else 8}")
+        return values.astype(np.int64 if signed else np.uint64, copy=False)
 
     def fields(self, shape: model.Record) -> Iterator[tuple[model.Field, "Cursor"]]:
         fields = self.spec.records[shape.name].fields
-        siblings = {field.name: (field.shape, self.at, field.offset) for field in fields}
-        inside = replace(self, siblings=siblings, owner=np.arange(len(self)))
+        siblings = {f.name: (f.shape, self.places, self.offset + f.offset) for f in fields}
+        inside = Cursor(
+            self.scope._replace(siblings=siblings), self.places, self.offset, self.row, None
+        )
         return ((field, inside.shift(field.offset)) for field in fields)
 
     def follow(self) -> "Blobs":
-        references = self.heap.read(self.at, "u2")
+        references = self.read("u2")
         which = np.flatnonzero(references > 1)
         found = self.take(which)
-        at = found.at + references[which] + 2
-        headers = self.heap.read(at - 2, "u2")
+        references = references if found is self else references.take(which)
+        places, offset = found.places, found.offset
+        if is_constant(references):
+            offset += int(references[0])
+        else:
+            places, offset = Places(self.heap, found.at + references, _BLOB_ROOM), 0
+        headers = places.read(offset, "u2")
         lengths = (headers & LENGTH_MASK).astype(np.int64)
-        cost = int(lengths.sum()) + 2 * len(at)
-        broken = at + lengths > self.heap.size
-        if cost > self.budget.left or self.depth > MAX_DEPTH:
+        spec, budget, siblings, depth = self.scope
+        cost = int(lengths.sum()) + 2 * len(which)
+        broken = places.starts + lengths > self.heap.size - offset - 2
+        if cost > budget.left or depth > MAX_DEPTH:
             broken[:] = True
         else:
-            self.budget.left -= cost
+            budget.left -= cost
         if broken.any():
             headers[broken], lengths[broken] = UNREADABLE, 0
-        return Blobs(which, replace(found, at=at, depth=self.depth + 1), lengths, headers)
+        scope = Scope(spec, budget, siblings, depth + 1)
+        return Blobs(
+            which, Cursor(scope, places, offset + 2, found.row, found.owner), lengths, headers
+        )
 
     def cases(self, choice: model.Choice) -> Iterator[tuple[Shape | None, Array]]:
         """Each shape that the selector picks, and for which of the values."""
-        shape, starts, offset = self.siblings[choice.selector]
-        selector = replace(self, at=starts[self.owner] + offset)
+        shape, places, offset = self.scope.siblings[choice.selector]
+        places = places if self.owner is None else places.take(self.owner)
+        selector = Cursor(self.scope, places, offset, self.row, None)
         values = selector.integers(shape).astype(np.uint64, copy=False)
         shapes = {value % 2**64: case.shape for case in choice.cases for value in case.when}
         return _by_shape(values, shapes, choice.default)
@@ -109,7 +142,7 @@ class Cursor:
     def links(self, lengths: Array) -> Iterator[tuple[Shape | None, Array]]:
         """Each record type among the links of a chain. None for a type that the spec lacks."""
         records: dict[int, Shape] = {k: model.Record(name) for k, name in self.spec.chain.items()}
-        for shape, which in _by_shape(self.heap.integers(self.at, 4), records, None):
+        for shape, which in _by_shape(self.read("u4"), records, None):
             fits = lengths[which] >= (self.size_of(shape) if shape else 0)
             yield shape, which[fits]
             yield None, which[~fits]
@@ -131,7 +164,7 @@ class Blobs(NamedTuple):
         if chosen.all():
             return self
         at = np.flatnonzero(chosen)
-        return Blobs(self.which[at], self.cursor.take(at), self.lengths[at], self.headers[at])
+        return Blobs._make(column.take(at) for column in self)
 
     def readable(self) -> "Blobs":
         return self.where(self.headers & UNREADABLE == 0)
@@ -152,23 +185,20 @@ def slots(
     frame: Frame, signature: Signature, rows: Array, wanted: Callable[[Parameter], bool] = bool
 ) -> Iterator[Slot]:
     """The inputs, then the outputs, of some calls of one signature."""
-    heap, budget = frame.heap, Budget(frame.heap.size)
-    returned = np.flatnonzero(frame.returned[rows])
+    inputs, outputs, returned = frame.places_of(signature, rows)
     size = len(rows) * signature.inputs.size + len(returned) * signature.outputs.size
-    if size > heap.size + MAX_HEAP:
+    if size > frame.heap.size + MAX_HEAP:
         raise UrtraceError(f"the trace is forged: calls of {signature.name!r} share their values")
-    everyone = np.arange(len(rows))
-    inputs = frame.inputs[rows]
     siblings: Siblings = {p.name: (p.shape, inputs, at) for p, at in signature.inputs.slots}
-    cursor = Cursor(heap, signature.spec, budget, inputs, rows, siblings, everyone)
-    for parameter, offset in signature.inputs.slots:
-        if wanted(parameter):
-            yield Slot(parameter, False, everyone, cursor.shift(offset))
-    if places := [slot for slot in signature.outputs.slots if wanted(slot.parameter)]:
-        outputs = frame.outputs[rows] + frame.failed[rows] * STATUS_SIZE
+    scope = Scope(signature.spec, Budget(frame.heap.size), siblings)
+    if chosen := [slot for slot in signature.inputs.slots if wanted(slot.parameter)]:
+        everyone = returned if len(returned) == len(rows) else np.arange(len(rows))
+        for parameter, offset in chosen:
+            yield Slot(parameter, False, everyone, Cursor(scope, inputs, offset, rows, None))
+    if chosen := [slot for slot in signature.outputs.slots if wanted(slot.parameter)]:
         siblings = siblings | {p.name: (p.shape, outputs, at) for p, at in signature.outputs.slots}
-        cursor = replace(cursor, at=outputs, siblings=siblings).take(returned)
-        for parameter, offset in places:
+        cursor = Cursor(scope._replace(siblings=siblings), outputs, 0, rows, None).take(returned)
+        for parameter, offset in chosen:
             yield Slot(parameter, True, returned, cursor.shift(offset))
 
 
@@ -181,6 +211,9 @@ def is_single(pointer: model.Pointer, spec: Spec) -> bool:
 def _by_shape(
     values: Array, shapes: dict[int, Shape], default: Shape | None
 ) -> Iterator[tuple[Shape | None, Array]]:
+    if is_constant(values):
+        yield shapes.get(int(values[0]), default), np.arange(len(values))
+        return
     encoded = arrow(values).dictionary_encode()
     distinct, codes = encoded.dictionary.to_pylist(), numbers(encoded.indices)
     picked: dict[Shape | None, int] = {}

@@ -10,10 +10,20 @@ from urtrace.read import chunks
 from urtrace.read.arrays import NEVER, Array, offsets_of, split_by
 from urtrace.read.chunks import Body, Chunk
 from urtrace.read.counters import Counters
-from urtrace.read.heap import Heap
+from urtrace.read.heap import Heap, Places
 from urtrace.read.returns import LateReturns
 from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
+from urtrace.spec import layout, model
+
+_STATUS_SIZE = 4  # before the outputs of a call that failed
+_BLOB_ROOM = 18  # a guess at what a pointer adds to a call's values
+
+
+class CallPlaces(NamedTuple):
+    inputs: Places
+    outputs: Places
+    returned: Array  # which of the calls have outputs
 
 
 class Piece(NamedTuple):
@@ -76,6 +86,7 @@ class Frame:
         self.failed &= self.returned
         self._heaps = [piece.body.heap for piece in pieces]
         self._late_outputs: dict[int, tuple[int, int]] = {}  # by row: which heap, and where in it
+        self._places: dict[tuple[Signature, bool], tuple[Array, CallPlaces]] = {}
         self.unreturned: list[tuple[int, Chunk, int]] = []  # row, chunk, position there
 
     def __len__(self) -> int:
@@ -172,6 +183,24 @@ class Frame:
         """The status code of each of these rows."""
         return self.heap.read(self.outputs[failed], "i4")
 
+    def places_of(self, signature: Signature, rows: Array) -> CallPlaces:
+        """Kept for all the signature's calls, and for the latest selection of them."""
+        key = signature, any(rows is every for every in self._rows.values())
+        if (known := self._places.get(key)) and known[0] is rows:
+            return known[1]
+        inputs, outputs = self.inputs.take(rows), self._after_status.take(rows)
+        places = CallPlaces(
+            Places(self.heap, inputs, _likely_size(signature.inputs)),
+            Places(self.heap, outputs, _likely_size(signature.outputs)),
+            np.flatnonzero(self.returned.take(rows)) if self.unreturned else np.arange(len(rows)),
+        )
+        self._places[key] = rows, places
+        return places
+
+    @cached_property
+    def _after_status(self) -> Array:
+        return self.outputs + self.failed * _STATUS_SIZE if self.failed.any() else self.outputs
+
     @cached_property
     def called(self) -> list[int]:
         """The signatures that occur."""
@@ -184,8 +213,6 @@ class Frame:
     def groups(self, wanted: Callable[[Signature], object]) -> list[tuple[Signature, Array]]:
         """The rows of each wanted signature that occurs."""
         numbers = [number for number in self.called if wanted(self.signatures[number])]
-        if len(numbers) < 8:  # cheaper than sorting
-            return [(self.signatures[n], np.flatnonzero(self.signature == n)) for n in numbers]
         return [(self.signatures[number], self._rows[number]) for number in numbers]
 
     @cached_property
@@ -203,3 +230,8 @@ class Frame:
             return np.full(self._counts.sum(), values[0], dtype)
         spread: Array = np.repeat(np.array(values, dtype), self._counts)
         return spread if self._order is None else spread[self._order]
+
+
+def _likely_size(part: layout.Part) -> int:
+    followed = model.Pointer | model.Choice
+    return part.size + _BLOB_ROOM * sum(isinstance(p.shape, followed) for p, _ in part.slots)

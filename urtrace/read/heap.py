@@ -5,11 +5,13 @@ import pyarrow as pa
 
 from urtrace.read.arrays import Array, offsets_of, runs
 
+WIDEST = 128  # of one read
+
 
 class Heap:
     def __init__(self, parts: list[Array]) -> None:
-        self._data = np.concatenate([*parts, np.zeros(8, np.uint8)])
-        self.size = len(self._data) - 8
+        self._data = np.concatenate([*parts, np.zeros(WIDEST, np.uint8)])
+        self.size = len(self._data) - WIDEST
 
     @property
     def data(self) -> Array:
@@ -24,10 +26,6 @@ class Heap:
         except IndexError:
             return everywhere[np.minimum(at, self.size)].view(f"<{dtype}")
 
-    def integers(self, at: Array, size: int, signed: bool = False) -> Array:
-        values = self.read(at, f"{'i' if signed else 'u'}{size}")
-        return values.astype(np.int64 if signed else np.uint64, copy=False)
-
     def binary(self, at: Array, lengths: Array) -> pa.Array:
         offsets = offsets_of(lengths).astype(np.int32)
         if len(at) and (size := int(lengths[0])) in (1, 2, 4, 8) and (lengths == size).all():
@@ -36,3 +34,25 @@ class Heap:
             data = self._data.take(runs(at, lengths), mode="clip")
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
         return pa.Array.from_buffers(pa.binary(), len(at), buffers)
+
+
+class Places:
+    """Where a run of bytes starts in each of many calls. Gathering a whole run costs no more than
+    gathering one value, so the first read copies `width` bytes of each, and the rest are strided."""
+
+    __slots__ = ("_copy", "_width", "heap", "starts")
+
+    def __init__(self, heap: Heap, starts: Array, width: int = 0) -> None:
+        self.heap, self.starts = heap, starts
+        self._width = min(width, WIDEST) if width > 8 and len(starts) else 0
+        self._copy: Array | None = None
+
+    def read(self, offset: int, dtype: str) -> Array:
+        if not 0 <= offset <= self._width - int(dtype[1:]):
+            return self.heap.read(self.starts + offset if offset else self.starts, dtype)
+        if self._copy is None:
+            self._copy = self.heap.read(self.starts, f"V{self._width}")
+        return np.ndarray(len(self._copy), f"<{dtype}", self._copy, offset, self._width).copy()
+
+    def take(self, which: Array) -> "Places":
+        return Places(self.heap, self.starts.take(which))

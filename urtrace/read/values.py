@@ -38,7 +38,7 @@ def contents(pointer: model.Pointer, cursor: Cursor) -> pa.Array:
     )
     digests = cursor.heap.binary(cursor.at, np.full(len(cursor), HASH_SIZE))
     hashes = names.named(digests, bytes.hex).dictionary_decode()
-    sizes = arrow(cursor.heap.integers(cursor.at + HASH_SIZE, 8))
+    sizes = arrow(cursor.shift(HASH_SIZE).read("u8"))
     return pa.StructArray.from_arrays([kinds, hashes, sizes], type=CONTENT)
 
 
@@ -67,7 +67,7 @@ class Decoder:
                 return arrow(cursor.integers(shape) != 0)
             case model.Float():
                 with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
-                    return arrow(cursor.heap.read(cursor.at, f"f{shape.size}").astype(float))
+                    return arrow(cursor.read(f"f{shape.size}").astype(float))
             case model.Enum():
                 return names.enum_names(cursor.integers(shape), cursor.spec.enums[shape.name])
             case model.Handle():
@@ -110,7 +110,7 @@ class Decoder:
                 parts.append(Part(some.which, self._blobs(shape, some), mark))
         if (chosen := states & UNREADABLE != 0).any():
             bad = blobs.where(chosen)
-            pointers = cursor.heap.integers(bad.cursor.at, 8) * (bad.lengths == layout.WORD)
+            pointers = bad.cursor.read("u8") * (bad.lengths == layout.WORD)
             parts.append(Part(bad.which, _addresses(pointers), "unreadable"))
         return merge(parts, len(cursor))
 
