@@ -13,7 +13,6 @@ from urtrace.analysis import ranges
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
 from urtrace.analysis.calls import CallColumns, Column, to_arrow
-from urtrace.analysis.lifetimes import take
 from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.read.arrays import Array, distinct
@@ -103,7 +102,7 @@ class Batch:
         shown = ~self.frame.hidden[rows]
         table, types = self.objects.handles.table, self.objects.types
         used, at = distinct(found[shown], len(table))
-        outer = take(table, used)
+        outer = table.take(used)
         inner_type = outer["inner_type"]
         handles = {
             "outer": handle_names(types, outer["type"], outer["number"]),

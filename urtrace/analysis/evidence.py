@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.mentions import CREATES, Mentions
 from urtrace.analysis.nesting import Nest
 from urtrace.read.arrays import NONE, Array, find, stable_order
@@ -31,7 +32,7 @@ class Witness:
     """Gives the evidence of one frame, joined to that of outer calls that began earlier."""
 
     def __init__(
-        self, frame: Frame, nest: Nest, mentions: Mentions, found: Array, table: Array, old: Sides
+        self, frame: Frame, nest: Nest, mentions: Mentions, found: Array, table: HandleTable, old: Sides
     ) -> None:
         self._frame, self._nest, self._mentions, self._found = frame, nest, mentions, found
         self._table = table

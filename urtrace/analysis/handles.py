@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from urtrace.analysis import lifetimes
 from urtrace.analysis.batch import Batch
+from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.mentions import HandleTypes
 from urtrace.analysis.objects import handle_names
 from urtrace.read import losses
@@ -22,15 +22,15 @@ def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
     for batch in batches:
         retired.append(batch.objects.retired)
         pairs.append(batch.objects.pairs)
-    table = lifetimes.join(retired)
+    table = HandleTable.join(retired)
     del retired
     outer, inner, call = map(np.concatenate, zip(*pairs, strict=True))
     translations = pa.table({"outer": outer, "inner": inner, "call": positions(call)})
-    handles = handle_table(lifetimes.take(table, np.argsort(table["id"], kind="stable")), batch)
+    handles = handle_table(table.take(np.argsort(table["id"], kind="stable")), batch)
     return handles, translations.sort_by("outer")
 
 
-def still_held(table: Array, types: HandleTypes) -> Array:
+def still_held(table: HandleTable, types: HandleTypes) -> Array:
     """Which handles the program has yet to release."""
     held: Array = (table["birth"] != ALWAYS) & (table["death"] == NEVER) & (table["references"] > 0)
     held &= np.array(types.releasable, bool)[table["type"]]
@@ -43,15 +43,15 @@ def complete_processes(last: Batch) -> Array:
     return np.array([not lost and _saw_every_release(p) for p in last.processes], bool)
 
 
-def handle_table(table: Array, last: Batch) -> pa.Table:
+def handle_table(table: HandleTable, last: Batch) -> pa.Table:
     types = last.objects.types
-    handle_type, process = table["type"].copy(), table["process"].copy()
+    handle_type, process = table["type"], table["process"]
     complete, held = complete_processes(last), still_held(table, types)
 
     def by_type(names: list[str]) -> pa.Array:
         return pa.array(names, pa.string()).dictionary_encode().take(handle_type)
 
-    kernel_name = last.objects.kernel_names.names(table["kernel_name"].copy())
+    kernel_name = last.objects.kernel_names.names(table["kernel_name"])
     return pa.table(
         {
             "id": table["id"],

@@ -1,12 +1,14 @@
 """The name of each kernel handle."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.demangle import demangle
-from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions
+from urtrace.analysis.handle_table import HandleTable
+from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions, Run, kinds_in
 from urtrace.read import values
 from urtrace.read.arrays import NONE, Array, find
 from urtrace.read.arrow import numbers, positions, texts
@@ -24,6 +26,7 @@ class KernelNames:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
         self._codes: dict[str, int] = {}
+        self._may_name = functools.cache(_may_name)
         self._plain: list[str] = []
         self._encoded = texts([]).dictionary_encode()
 
@@ -33,26 +36,29 @@ class KernelNames:
             self._encoded = texts(self._plain).dictionary_encode()
         return self._encoded.take(positions(codes))
 
-    def advance(self, frame: Frame, mentions: Mentions, found: Array, table: Array) -> Array:
+    def advance(
+        self, frame: Frame, mentions: Mentions, runs: list[Run], found: Array, table: HandleTable
+    ) -> Array:
         """Names the frame's kernels, and gives the one that each row takes, or NONE."""
         taken, created = np.full(len(frame), NONE), np.full(len(frame), NONE)
-        which = np.flatnonzero(self._types.of_kinds("kernel")[mentions.type] & (found >= 0))
-        if not len(which):
-            return taken
-        creates = mentions.effect[which] == CREATES
-        inputs = which[~creates & ~mentions.output[which]][::-1]  # so that the first one stays
-        taken[mentions.row[inputs]] = found[inputs]
-        created[mentions.row[which[creates]]] = found[which[creates]]
+        is_kernel, creates_any = self._types.of_kinds("kernel"), False
+        for run in (run for run in reversed(runs) if is_kernel[run.type]):  # so the first one stays
+            rows, kernels, effects = (c[run.span][::-1] for c in (mentions.row, found, mentions.effect))
+            if (creates := effects == CREATES).any():
+                created[rows[creates]], creates_any = kernels[creates], True
+            if not run.output:
+                uses = np.flatnonzero(~creates & (kernels >= 0))
+                taken[rows.take(uses)] = kernels.take(uses)
         codes = table["kernel_name"]
-        for signature, rows in frame.groups(_may_name):
+        for signature, rows in frame.groups(self._may_name):
             for kernels, cursor in _namings(frame, signature, rows, taken, created):
                 text = values.strings(cursor).dictionary_encode(null_encoding="encode")
                 known = [self._code(name) for name in text.dictionary.to_pylist()]
                 new = np.array(known, np.int32)[numbers(text.indices)]
                 codes[kernels[new >= 0]] = new[new >= 0]
         # A clone has its source's name, and a kernel has the same name at every layer.
-        clones = np.flatnonzero((created >= 0) & (taken >= 0))
-        outers = np.flatnonzero(self._types.of_kinds("kernel")[table["type"]])
+        clones = np.flatnonzero((created >= 0) & (taken >= 0) if creates_any else [])
+        outers = np.flatnonzero(is_kernel.take(table["type"]))
         inners = find(table["id"], table["inner"][outers])
         outers, inners = outers[inners >= 0], inners[inners >= 0]
         heirs = np.concatenate([created[clones], outers, inners])
@@ -93,7 +99,8 @@ def _namings(
 
 def _may_name(signature: Signature) -> bool:
     shapes = (parameter.shape for parameter in signature.function.parameters)
-    return any(_is_string(shape) or isinstance(shape, model.Choice) for shape in shapes)
+    names = any(_is_string(shape) or isinstance(shape, model.Choice) for shape in shapes)
+    return names and "kernel" in kinds_in(signature)
 
 
 def _is_string(shape: Shape) -> bool:

@@ -1,25 +1,21 @@
 """Tells apart the objects that an address stands for over time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from urtrace.analysis.mentions import (
-    CREATES,
-    DESTROYS,
-    MAY_USE,
-    RELEASES,
-    RETAINS,
-    USES,
-    HandleTypes,
-    Mentions,
-)
+from urtrace.analysis.handle_table import HandleTable
+from urtrace.analysis.mentions import CREATES, MAY_USE, USES, HandleTypes, Mentions
+from urtrace.analysis.reference_counts import Changes, count_references
 from urtrace.analysis.timeline import Timeline
 from urtrace.read.arrays import (
     ALWAYS,
     NEVER,
     NONE,
     Array,
+    find,
     firsts,
-    lasts,
+    is_constant,
     lookup,
     mix,
     split_by,
@@ -32,49 +28,23 @@ from urtrace.read.frame import Frame
 ENUMERATED_KINDS = ("adapter", "platform", "device")
 REMEMBERED_DEAD = 1 << 15  # events and memory whose use after release can still be told
 
-HANDLE = np.dtype(
-    [
-        ("id", "i8"),
-        ("key", "u8"),
-        ("address", "u8"),
-        ("bytes", "u8"),
-        ("birth", "i8"),  # ALWAYS if it was first seen in use
-        ("death", "i8"),  # NEVER while it is referenced
-        ("created_by", "i8"),
-        ("released_by", "i8"),
-        ("references", "i8"),
-        ("number", "i8"),  # in its name
-        ("inner", "i8"),  # the id of the handle that it stands for, and what names that
-        ("inner_number", "i8"),
-        ("inner_address", "u8"),
-        ("inner_type", "i4"),
-        ("type", "i4"),
-        ("process", "i4"),
-        ("kernel_name", "i4"),
-    ]
-)
-
 
 def handle_keys(process: Array, handle_type: Array | int, address: Array) -> Array:
+    if is_constant(process):  # a key is linear in the address, so the rest is mixed once a type
+        types = np.arange(np.max(handle_type) + 1)
+        salts = mix(int(process[0]) << 32 | types, np.zeros_like(types))
+        keys: Array = salts.take(handle_type) + address.astype(np.uint64, copy=False)
+        return keys
     return mix(process.astype(np.int64) << 32 | handle_type, address)
 
 
-def take(handles: Array, which: Array) -> Array:
-    """numpy copies records field by field, but rows of words at once."""
-    rows = handles.view(np.int64).reshape(-1, HANDLE.itemsize // 8)
-    return rows.take(which, axis=0).reshape(-1).view(HANDLE)
-
-
-def join(parts: list[Array]) -> Array:
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(HANDLE)
-
-
-class Handles:
+class Handles(NamedTuple):
     """The handles that the calls of one frame can mean, in order of id."""
 
-    def __init__(self, table: Array, timeline: Timeline) -> None:
-        self.table = table
-        self.timeline = timeline
+    table: HandleTable
+    timeline: Timeline
+    changes: Changes
+    kept: Array  # where the first of them were in the table before; the rest are new
 
     def live(self, keys: Array, times: Array) -> Array:
         found = self.timeline.latest(keys, times)
@@ -85,69 +55,66 @@ class Handles:
 class Lifetimes:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
-        self._carried: Array = np.empty(0, HANDLE)
+        self._carried = HandleTable.of(0)
+        self._kept: Array = np.empty(0, np.int64)
 
     def advance(
         self, frame: Frame, mentions: Mentions, registered_by: Array | None
     ) -> tuple[Handles, Array]:
         """The frame's handles, and the position there of each mention's, or NONE."""
-        keys = handle_keys(frame.process[mentions.row], mentions.type, mentions.address)
-        self._keep_enumerated(mentions, keys)
+        process = frame.process
+        process = process[:1] if is_constant(process) else process.take(mentions.row)
+        keys = handle_keys(process, mentions.type, mentions.address) if len(mentions.row) else mentions.address
         created = np.flatnonzero(mentions.effect == CREATES)
+        created = self._keep_enumerated(mentions, keys, created)
         if registered_by is not None:
             self._advance_births(frame, mentions, keys, created, registered_by[mentions.row])
+        created = created.take(stable_order(mentions.row.take(created)))
         carried = len(self._carried)
         timeline = Timeline(
-            np.concatenate([self._carried["key"], keys[created]]),
-            np.concatenate([self._carried["birth"], mentions.time[created]]),
+            np.concatenate([self._carried["key"], keys.take(created)]),
+            np.concatenate([self._carried["birth"], mentions.time.take(created)]),
         )
         found = timeline.latest(keys, mentions.time)
-        found[created] = carried + np.arange(len(created))
+        found[created] = np.arange(carried, carried + len(created))
 
-        guessed = mentions.effect == MAY_USE
-        strangers = np.flatnonzero((found < 0) & ~guessed)
-        strangers = strangers[np.lexsort((mentions.row[strangers], keys[strangers]))]
-        first = firsts(keys[strangers])
-        found[strangers] = carried + len(created) + np.cumsum(first) - 1
-
-        origins = np.concatenate([created, strangers[first]])
-        order = stable_order(origins)
-        order = order[stable_order(mentions.row[origins[order]])]
-        places = np.append(np.arange(carried + len(order)), NONE)
-        places[carried + order] = carried + np.arange(len(order))
-        found = places[found]
-        new = self._new_handles(frame, mentions.take(origins[order]), keys[origins[order]])
-        table = join([self._carried, new])
-        if len(strangers):
-            handles = Handles(table, Timeline(table["key"], table["birth"]))
-        else:
-            handles = Handles(table, timeline.renumbered(places))
-        _count_references(handles.table, frame, mentions, found)
+        guessed, origins = mentions.effect == MAY_USE, created
+        if len(strangers := np.flatnonzero((found < 0) & ~guessed)):
+            found, origins = _adopt(mentions, keys, found, created, strangers, carried)
+        new = self._new_handles(frame, mentions.take(origins), keys.take(origins))
+        table = HandleTable.join([self._carried, new])
         guesses = np.flatnonzero(guessed)
-        found[guesses] = handles.live(keys[guesses], mentions.time[guesses])
-        return handles, found
+        if len(strangers):
+            timeline = Timeline(table["key"], table["birth"])
+            found[guesses] = timeline.latest(keys[guesses], mentions.time[guesses])
+        changes = count_references(table, frame, mentions, found)
+        dead = lookup(table["death"], found.take(guesses), ALWAYS) < mentions.time.take(guesses)
+        found[guesses[dead]] = NONE
+        return Handles(table, timeline, changes, self._kept), found
 
     def retire(self, handles: Handles, horizon: int, pinned: Array) -> Array:
         """Gives up the handles whose addresses now mean others or are long dead, unless pinned."""
-        table = handles.table
-        free = ~np.isin(table["id"], pinned)
+        table, free = handles.table, np.ones(len(handles.table) + 1, bool)
+        free[find(table["id"], pinned)] = False
+        free = free[:-1]
         gone = handles.timeline.superseded(horizon) & free
-        table["references"][gone] = 0  # its address was reused, so it was freed by some means
+        np.putmask(table["references"], gone, 0)  # its address was reused, so it was freed somehow
         # An address that is never given out again would be carried to the end of the trace.
-        numerous = self._types.of_kinds("event", "allocation", "buffer")[table["type"]]
+        numerous = self._types.of_kinds("event", "allocation", "buffer").take(table["type"])
         dead = np.flatnonzero((table["death"] < horizon) & numerous & free & ~gone)
         if (excess := len(dead) - REMEMBERED_DEAD) > 0:
             gone[dead[np.argpartition(table["death"][dead], excess - 1)[:excess]]] = True
         gone |= horizon == NEVER
-        self._carried = take(table, np.flatnonzero(~gone))
-        return take(table, np.flatnonzero(gone))
+        self._kept = np.flatnonzero(~gone)
+        self._carried = table.take(self._kept)
+        return gone
 
-    def _keep_enumerated(self, mentions: Mentions, keys: Array) -> None:
+    def _keep_enumerated(self, mentions: Mentions, keys: Array, created: Array) -> Array:
         """Creating a root device from its native handle gives the one that was enumerated."""
         enumerable = self._types.of_kinds(*ENUMERATED_KINDS)
+        if not enumerable.take(mentions.type.take(created)).any():
+            return created
         creates = mentions.effect == CREATES
-        if not enumerable[mentions.type[creates]].any():
-            return
         which = np.flatnonzero(enumerable[mentions.type])
         which = which[np.lexsort((mentions.time[which], keys[which]))]
         earliest = which[firsts(keys[which])]
@@ -155,6 +122,7 @@ class Lifetimes:
         carried = self._carried["key"]
         roots = np.append(np.setdiff1d(seen, carried), carried[self._carried["birth"] == ALWAYS])
         mentions.effect[which[creates[which] & np.isin(keys[which], roots)]] = USES
+        return np.flatnonzero(mentions.effect == CREATES)
 
     def _advance_births(
         self, frame: Frame, mentions: Mentions, keys: Array, created: Array, registered_by: Array
@@ -169,44 +137,43 @@ class Lifetimes:
 
         calls, old = frame.id[mentions.row[created]], self._carried
         mentions.time[created] = earlier(mentions.time[created], keys[created], calls)
-        old["birth"] = earlier(old["birth"], old["key"], old["created_by"])
+        old["birth"][:] = earlier(old["birth"], old["key"], old["created_by"])
 
-    def _new_handles(self, frame: Frame, origins: Mentions, keys: Array) -> Array:
-        new = np.zeros(len(keys), HANDLE)
+    def _new_handles(self, frame: Frame, origins: Mentions, keys: Array) -> HandleTable:
         created = origins.effect == CREATES
-        new["id"] = frame.counters.next(HANDLES, frame, origins.row)
-        new["key"], new["type"], new["address"] = keys, origins.type, origins.address
-        new["process"] = frame.process[origins.row]
-        new["birth"] = np.where(created, origins.time, ALWAYS)
-        new["created_by"] = np.where(created, frame.id[origins.row], NONE)
-        new["bytes"], new["references"] = origins.bytes * created, created
-        new["death"] = NEVER
-        new["released_by"] = new["inner"] = new["kernel_name"] = NONE
-        for kind, which in split_by(self._types.kind_of[origins.type]):
+        new = HandleTable.of(
+            len(keys),
+            id=frame.counters.next(HANDLES, frame, origins.row),
+            key=keys,
+            type=origins.type,
+            address=origins.address,
+            process=frame.process.take(origins.row),
+            birth=np.where(created, origins.time, ALWAYS),
+            created_by=np.where(created, frame.id.take(origins.row), NONE),
+            bytes=origins.bytes * created,
+            references=created,
+            death=NEVER,
+            released_by=NONE,
+            inner=NONE,
+            kernel_name=NONE,
+        )
+        for kind, which in split_by(self._types.kind_of.take(origins.type)):
             series = self._types.kinds[kind]
-            new["number"][which] = frame.counters.next(series, frame, origins.row[which]) + 1
+            new["number"][which] = frame.counters.next(series, frame, origins.row.take(which)) + 1
         return new
 
 
-def _count_references(table: Array, frame: Frame, mentions: Mentions, found: Array) -> None:
-    which = np.flatnonzero((mentions.effect >= RETAINS) & (mentions.effect <= DESTROYS))
-    # The count of an object that was not seen created is unknown.
-    counted = (table["birth"][found[which]] != ALWAYS) | (mentions.effect[which] == DESTROYS)
-    which = which[counted]
-    which = which[np.argsort(mentions.time[which], kind="stable")]
-    which = which[stable_order(found[which])]
-    handle, effect = found[which], mentions.effect[which]
-    steps = np.select([effect == RETAINS, effect == RELEASES], [1, -1], -(1 << 32))
-    totals = np.cumsum(steps)
-    first = firsts(handle)
-    after = table["references"][handle] + totals - (totals - steps)[first][np.cumsum(first) - 1]
-    ending = np.flatnonzero((after <= 0) & ((after - steps > 0) | (effect == DESTROYS)))
-    ending = ending[(after - steps)[ending] >= 0]
-    ending = ending[lasts(handle[ending])]
-    table["death"][handle[ending]] = mentions.time[which[ending]]
-    table["released_by"][handle[ending]] = frame.id[mentions.row[which[ending]]]
-    last = lasts(handle)
-    table["references"][handle[last]] = after[last]
-    # Another object kept it alive, and it was retained again.
-    revived = handle[last & (after > 0)]
-    table["death"][revived], table["released_by"][revived] = NEVER, NONE
+def _adopt(
+    mentions: Mentions, keys: Array, found: Array, created: Array, strangers: Array, carried: int
+) -> tuple[Array, Array]:
+    """Gives a handle to each object that is first seen in use. Returns `found` again, and the
+    mention that each new handle comes from, in order."""
+    strangers = strangers[np.lexsort((mentions.row[strangers], keys[strangers]))]
+    first = firsts(keys[strangers])
+    found[strangers] = carried + len(created) + np.cumsum(first) - 1
+    origins = np.concatenate([created, strangers[first]])
+    order = stable_order(origins)
+    order = order[stable_order(mentions.row[origins[order]])]
+    places = np.append(np.arange(carried + len(order)), NONE)
+    places[carried + order] = carried + np.arange(len(order))
+    return places[found], origins[order]

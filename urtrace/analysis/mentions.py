@@ -16,6 +16,7 @@ from urtrace.spec.model import Parameter, Shape, Spec
 
 USES, CREATES, RETAINS, RELEASES, DESTROYS, MAY_USE = range(6)
 EFFECTS = {"creates": CREATES, "retains": RETAINS, "releases": RELEASES, "destroys": DESTROYS}
+_FREES_ITSELF = "pfn_free_func"  # a call that is given this leaves the freeing to it
 
 
 class HandleTypes:
@@ -44,7 +45,8 @@ class HandleTypes:
 
     def of_kinds(self, *kinds: str) -> Array:
         """A mask over the types."""
-        return np.array([self.kinds[kind] in kinds for kind in self.kind_of], bool)
+        kind_of = self.kind_of  # before the kinds, which another thread adds to first
+        return np.array([kind in kinds for kind in self.kinds], bool).take(kind_of)
 
 
 class Mentions(NamedTuple):
@@ -58,13 +60,28 @@ class Mentions(NamedTuple):
     at: Array  # where the address lies in the frame's heap
 
     def take(self, which: Array) -> "Mentions":
-        return Mentions._make(column[which] for column in self)
+        return Mentions._make(column.take(which) for column in self)
 
 
-# Where the mentions of one place in one signature lie, by the first's row, address, type, whether
-# it is an output, and whether it is a guess.
-Runs = dict[tuple[int, ...], slice]
-DTYPES = (np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64, np.int64)
+class Run(NamedTuple):
+    """The mentions of one type at one place in one signature. Its rows ascend."""
+
+    signature: int
+    type: int
+    output: bool
+    guess: bool
+    span: slice
+
+
+class _Found(NamedTuple):
+    row: Array
+    address: Array
+    type: int
+    output: bool
+    guess: bool
+    effect: Array | int
+    bytes: Array | int
+    at: Array
 
 
 def _types_held(shape: Shape) -> tuple[str, ...]:
@@ -77,9 +94,10 @@ def _types_held(shape: Shape) -> tuple[str, ...]:
             return ()
 
 
-def _search_for(kinds: Collection[str] | None) -> Search:
+def _search_for(kinds: Collection[str] | None, guesses: bool = True) -> Search:
     def wanted(shape: Shape, spec: Spec) -> bool:
-        return any(kinds is None or spec.handles[t].kind in kinds for t in _types_held(shape))
+        held = _types_held(shape) if guesses or isinstance(shape, model.Handle) else ()
+        return any(kinds is None or spec.handles[name].kind in kinds for name in held)
 
     return Search(wanted)
 
@@ -92,62 +110,70 @@ def kinds_in(signature: Signature) -> set[str]:
 
 class MentionFinder:
     def __init__(self, types: HandleTypes, kinds: Collection[str] | None) -> None:
+        """With `kinds`, it leaves out untyped words that may hold a handle."""
         self._types = types
-        self._search = _search_for(kinds)
+        self._search = _search_for(kinds, guesses=kinds is None)
+        self._seen: set[int] = set()
 
-    def find(self, frame: Frame) -> tuple[Mentions, Runs]:
-        found, runs, end = [Mentions._make(np.empty(0, dtype) for dtype in DTYPES)], Runs(), 0
-        for signature, rows in frame.groups(self._search.parameters):
-            for run in self._in_calls(frame, signature, rows):
-                first = run.row, run.address, run.type, run.output, run.effect[:1] == MAY_USE
-                start, end = end, end + len(run.row)
-                runs[tuple(column[0].item() for column in first)] = slice(start, end)
-                found.append(run)
-        return Mentions._make(map(np.concatenate, zip(*found, strict=True))), runs
+    def find(self, frame: Frame) -> tuple[Mentions, list[Run]]:
+        groups = frame.groups(self._search.parameters)
+        parts = [part for group in groups for part in self._in_calls(frame, *group)]
+        self._seen.update(part.type for part in parts if not part.guess)
+        parts = [part for part in parts if part.type in self._seen]
+        count, end, runs = sum(len(part.row) for part in parts), 0, []
+        dtypes = np.int64, np.int32, np.uint64, np.int8, np.bool_, np.int64, np.uint64, np.int64
+        mentions = Mentions._make(np.empty(count, dtype) for dtype in dtypes)
+        for row, address, handle_type, output, guess, effect, size, at in parts:
+            span = slice(end, end := end + len(row))
+            time = (frame.end if output else frame.start).take(row)
+            values = row, handle_type, address, effect, output, time, size, at
+            for column, value in zip(mentions, values, strict=True):
+                column[span] = value
+            runs.append(Run(int(frame.signature[row[0]]), handle_type, output, guess, span))
+        return mentions, runs
 
-    def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[Mentions]:
-        found: list[Mentions] = []
+    def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[_Found]:
+        found: list[_Found] = []
         inputs: dict[str, slice] = {}
         wanted = self._search.parameters(signature)
         for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
             for shape, cursor in self._search.find(parameter.shape, slot):
-                address, row, at = cursor.heap.read(cursor.at, "u8"), cursor.row, cursor.at
-                if not address.all():
-                    address, row, at = (column[address != 0] for column in (address, row, at))
-                if not len(row):
+                address, row, at = cursor.read("u8"), cursor.row, cursor.at
+                if not (count := np.count_nonzero(address)):
                     continue
-                if isinstance(shape, model.Handle):
-                    effect = _effects(frame, parameter, output, row)
-                else:
-                    effect = np.full(len(row), MAY_USE, np.int8)
-                if parameter.effect == "destroys":
-                    effect[_given(frame, signature, row, "pfn_free_func")] = USES  # which frees
+                if count < len(row):
+                    address, row, at = (column[address != 0] for column in (address, row, at))
+                guess = not isinstance(shape, model.Handle)
+                effect = MAY_USE if guess else _effects(frame, parameter, output, row)
+                if parameter.effect == "destroys" and _has(signature, _FREES_ITSELF):
+                    effect = np.where(_given(frame, signature, row, _FREES_ITSELF), USES, effect)
                 if output and parameter.direction == "inout":
-                    effect[_unchanged(found[inputs[parameter.name]], row, address)] = USES
-                time = (frame.end if output else frame.start)[row]
-                size = np.zeros(len(row), np.uint64)
-                if parameter.size:
-                    size = _sizes(frame, signature, row, parameter.size)
-                side = np.full(len(row), output)
+                    same = _unchanged(found[inputs[parameter.name]], row, address)
+                    effect = np.where(same, USES, effect)
+                size = _sizes(frame, signature, row, parameter.size) if parameter.size else 0
                 for name in _types_held(shape):
-                    number = np.full(len(row), self._types.number(signature, name), np.int32)
-                    found.append(Mentions(row, number, address, effect, side, time, size, at))
+                    number = self._types.number(signature, name)
+                    found.append(_Found(row, address, number, output, guess, effect, size, at))
             inputs.setdefault(parameter.name, slice(before, len(found)))
         return found
 
 
-def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> Array:
+def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> Array | int:
     effect = EFFECTS.get(parameter.effect or "", USES)
     if parameter.direction == "inout" and output != (effect == CREATES):
         effect = USES
     # A failed link still returns a program that must be released.
     if effect == USES or (output and effect == CREATES):
-        return np.full(len(rows), effect, np.int8)
-    return np.where(frame.returned[rows] & ~frame.failed[rows], np.int8(effect), np.int8(USES))
+        return effect
+    return np.where(frame.returned.take(rows) & ~frame.failed.take(rows), effect, USES)
 
 
-def _unchanged(inputs: list[Mentions], rows: Array, addresses: Array) -> Array:
+def _has(signature: Signature, name: str) -> bool:
+    return any(parameter.name == name for parameter in signature.function.parameters)
+
+
+def _unchanged(inputs: list[_Found], rows: Array, addresses: Array) -> Array:
     """A call that gives back the handle that it was given has created nothing."""
     given = [np.empty(0, np.uint64), *(mix(mention.row, mention.address) for mention in inputs)]
     return np.isin(mix(rows, addresses), np.concatenate(given))

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.kernels import KernelNames
 from urtrace.analysis.lifetimes import Handles, Lifetimes, handle_keys
-from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions, Runs
+from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions, Run
 from urtrace.analysis.nesting import Nest
 from urtrace.analysis.translations import Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
@@ -33,11 +34,11 @@ class FrameObjects:
     kernel_names: KernelNames
     handles: Handles
     mentions: Mentions
-    runs: Runs
+    runs: list[Run]
     found: Array  # the handle of each mention, or NONE
     kernels: Array  # the kernel that each row takes
     pairs: Pairs  # those first seen here
-    retired: Array  # handles that nothing later can change
+    retiring: Array  # a mask over the handles: those that nothing later can change
 
     @property
     def rows(self) -> Array:
@@ -45,7 +46,11 @@ class FrameObjects:
 
     @property
     def carried(self) -> int:
-        return len(self.handles.table) - len(self.retired)
+        return len(self.retiring) - int(np.count_nonzero(self.retiring))
+
+    @property
+    def retired(self) -> HandleTable:
+        return self.handles.table.take(np.flatnonzero(self.retiring))
 
     def names(self, found: Array) -> pa.Array:
         used, codes = distinct(found, len(self.handles.table))
@@ -69,8 +74,8 @@ class FrameObjects:
             addresses, rows = addresses[given], rows[given]
         if not len(given):
             return found
-        run = self.runs.get((int(rows[0]), int(addresses[0]), handle_type, output, guess), slice(0))
         mentions, handles = self.mentions, self.handles
+        run = self._spans.get((rows[0], addresses[0], handle_type, output, guess), slice(0))
         if np.array_equal(mentions.row[run], rows) and (mentions.address[run] == addresses).all():
             found[given] = self.found[run]
         else:  # only some of the signature's calls were asked for
@@ -78,6 +83,13 @@ class FrameObjects:
             times = (self.frame.end if output else self.frame.start)[rows]
             found[given] = (handles.live if guess else handles.timeline.latest)(keys, times)
         return found
+
+    @cached_property
+    def _spans(self) -> dict[tuple[int, ...], slice]:
+        rows, addresses = self.mentions.row, self.mentions.address
+        return {
+            (rows[span.start], addresses[span.start], *place): span for _, *place, span in self.runs
+        }
 
     def kernel_name(self, rows: Array) -> pa.Array:
         codes = lookup(self.handles.table["kernel_name"], self.kernels[rows])
@@ -129,9 +141,9 @@ class Objects:
         mentions, runs = self._finder.find(frame)
         handles, found = self._lifetimes.advance(frame, mentions, registered_by)
         pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
-        kernels = self._kernel_names.advance(frame, mentions, found, handles.table)
-        retired = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)
+        kernels = self._kernel_names.advance(frame, mentions, runs, found, handles.table)
+        retiring = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)
         return FrameObjects(
             frame, self._types, self._kernel_names, handles, mentions, runs, found, kernels,
-            pairs, retired,
+            pairs, retiring,
         )  # fmt: skip

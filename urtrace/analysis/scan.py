@@ -14,7 +14,7 @@ from urtrace.analysis.handles import HARMLESS_LOSSES
 from urtrace.analysis.ledger import Bookkeeper, Ledger
 from urtrace.analysis.parameters import Parameters
 from urtrace.analysis.sites import Sites
-from urtrace.read.arrays import NONE, Array, find
+from urtrace.read.arrays import NONE, Array
 from urtrace.read.signatures import MARKS_API, Signature
 
 
@@ -33,11 +33,11 @@ class _History:
     """What one batch leaves for the next."""
 
     def __init__(self) -> None:
-        self.ids: Array = np.empty(0, np.int64)
         self.bookkeeper = Bookkeeper()
         self.sites = Sites()
         self.unknown: set[int] = set()  # processes that called a function with no spec
         self.captures = False  # whether any queue has begun to
+        self.calls_back = False  # whether any runtime has
         self._places: list[str] = []
 
     def place(self, site: int) -> str:
@@ -51,22 +51,22 @@ class Scan:
         self.batch, self.frame, self.objects = batch, batch.frame, batch.objects
         self.mentions, self.found = self.objects.mentions, self.objects.found
         self.table, self.types = self.objects.handles.table, self.objects.types
-        self.ids: Array = self.table["id"].copy()
-        self._history = history
-        carried = np.searchsorted(self.ids, history.ids[-1], "right") if len(history.ids) else 0
-        self._kept, history.ids = find(history.ids, self.ids[:carried]), self.ids
+        self.ids: Array = self.table["id"]
+        self._history, self._kept = history, self.objects.handles.kept
         self.site: Array = np.full(len(self.frame), NONE, np.int32)
-        self.site[~self.frame.hidden] = history.sites.of(batch)
+        if (sites := history.sites.of(batch)).max(initial=NONE) != NONE:
+            self.site[~self.frame.hidden] = sites
         for _, rows in self.frame.groups(lambda signature: signature.raw):
             history.unknown.update(np.unique(self.frame.process[rows]).tolist())
         self.callback = self.having(lambda signature: signature.function.role == "callback")
         history.captures |= bool(self.frame.groups(roles.begins_capture))
         nest = batch.nest
         direct = nest.caller < 0
-        if not direct.all():
+        history.calls_back |= bool(self.callback.any())
+        if history.calls_back:
             signatures = self.frame.signatures
             callbacks = np.array([s.function.role == "callback" for s in signatures], bool)
-            direct |= callbacks[nest.caller_signature]
+            direct |= callbacks.take(nest.caller_signature)
         # The application's own calls, and not those that one layer made to the next.
         self.own: Array = (direct | (nest.parent < 0)) & ~self.frame.hidden & ~self.callback
         self.ledger: Ledger = history.bookkeeper.advance(
@@ -77,8 +77,10 @@ class Scan:
 
     def align(self, column: Array, blank: int) -> Array:
         """From a value for each handle of the batch before to one for each handle here."""
-        new = np.full(len(self.ids) - len(self._kept), blank, column.dtype)
-        return np.concatenate([column[self._kept], new])
+        aligned, kept = np.empty(len(self.ids), column.dtype), len(self._kept)
+        column.take(self._kept, out=aligned[:kept], mode="clip")
+        aligned[kept:] = blank
+        return aligned
 
     @cached_property
     def doubts(self) -> list[str | None]:
@@ -129,38 +131,41 @@ class Scan:
 
     def having(self, role: roles.Role) -> Array:
         """A mask over the rows."""
-        signatures = self.frame.signatures
-        numbers = [number for number in self.frame.called if role(signatures[number])]
-        if not numbers:
-            return np.zeros(len(self.frame), bool)
-        wanted = np.zeros(len(signatures), bool)
-        wanted[numbers] = True
-        return wanted.take(self.frame.signature)
+        mask = np.zeros(len(self.frame), bool)
+        for _, rows in self.frame.groups(role):
+            mask[rows] = True
+        return mask
+
+    @cached_property
+    def _succeeded(self) -> Array:
+        return np.array(self.own & ~self.frame.failed)
 
     def rows(self, role: roles.Role) -> Array:
         """The application's calls that have this role, and did not fail."""
-        return np.flatnonzero(self.having(role) & self.own & ~self.frame.failed)
+        parts = [np.empty(0, np.int64), *(read.rows for read in self.groups(role))]
+        return np.sort(np.concatenate(parts), kind="stable")
 
     def groups(self, role: roles.Role, among: Array | None = None) -> Iterator[Parameters]:
         """The calls that have this role, by function. By default, those of `rows`."""
         for signature, every in self.frame.groups(role):
-            chosen = self.own[every] & ~self.frame.failed[every] if among is None else among[every]
+            chosen = (self._succeeded if among is None else among).take(every)
             if chosen.any() and signature.api != MARKS_API:
-                yield Parameters(self.frame, signature, every[chosen])
+                yield Parameters(self.frame, signature, every if chosen.all() else every[chosen])
 
     def handle_of(self, kind: str, rows: Array, output: bool = False) -> Array:
         """The first handle of this kind that each of these calls takes or gives, or NONE."""
         mentions = self.mentions
-        which = self.types.of_kinds(kind)[mentions.type] & (mentions.output == output)
-        which = np.flatnonzero(which)[::-1]
-        by_row = np.full(len(self.frame), NONE)
-        by_row[mentions.row[which]] = self.found[which]
-        found: Array = by_row[rows]
+        by_row, wanted = np.full(len(self.frame), NONE), self.types.of_kinds(kind)
+        called = np.flatnonzero(np.bincount(self.frame.signature.take(rows))).tolist()
+        for run in reversed(self.objects.runs):  # so that the first one stays
+            if run.signature in called and wanted[run.type] and run.output == output:
+                by_row[mentions.row[run.span][::-1]] = self.found[run.span][::-1]
+        found: Array = by_row.take(rows)
         return found
 
     def of_kinds(self, *kinds: str) -> Array:
         """A mask over the handles."""
-        found: Array = self.types.of_kinds(*kinds)[self.table["type"]]
+        found: Array = self.types.of_kinds(*kinds).take(self.table["type"])
         return found
 
     def kind(self, handle: int) -> str:
@@ -181,12 +186,12 @@ class Scan:
         return Call(int(time), int(number), int(process), self.signature(row).name, site)
 
     def creation(self, handle: int) -> Call | None:
-        ledger, row = self.ledger, self.table[handle]
-        if row["created_by"] < 0:
+        ledger, table = self.ledger, self.table
+        if (call := int(table["created_by"][handle])) < 0:
             return None
-        time, function = row["birth"] - ledger.duration[handle], ledger.maker[handle]
+        time, function = table["birth"][handle] - ledger.duration[handle], ledger.maker[handle]
         name, site = self.frame.signatures[int(function)].name, self._place(ledger.site[handle])
-        return Call(int(time), int(row["created_by"]), int(row["process"]), name, site)
+        return Call(int(time), call, int(table["process"][handle]), name, site)
 
     def _place(self, site: int) -> str | None:
         return self._history.place(int(site)) if site >= 0 else None

@@ -1,7 +1,5 @@
 """Answers "what was the latest event with this key at this time?" for many questions at once."""
 
-import copy
-
 import numpy as np
 
 from urtrace.read.arrays import ALWAYS, NONE, Array, firsts, offsets_of, stable_order
@@ -18,12 +16,6 @@ class Timeline:
         # A last event stands for every key that is unknown, whose code is NONE.
         self._order, self._times = np.append(order, NONE), np.append(times.take(order), ALWAYS)
         self._newest = np.append(self._starts[1:] - 1, NONE)
-
-    def renumbered(self, positions: Array) -> "Timeline":
-        """The same events, each now at another position. The last of `positions` is NONE."""
-        moved = copy.copy(self)
-        moved._order = positions.take(self._order)
-        return moved
 
     def latest(self, keys: Array, times: Array) -> Array:
         """The position of that event among those given, or NONE."""

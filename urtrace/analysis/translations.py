@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis.evidence import CREATED, NO_EVIDENCE, TAKEN, Evidence, Sides, Witness
+from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.lifetimes import Handles, handle_keys
 from urtrace.analysis.mentions import HandleTypes, Mentions
 from urtrace.analysis.nesting import Nest
@@ -73,25 +74,25 @@ class Translator:
             pairs += self._native(frame, signature, rows, handles)
         return Pairs._make(map(np.concatenate, zip(*pairs, strict=True)))
 
-    def _groups(self, table: Array, side: Evidence) -> Array:
+    def _groups(self, table: HandleTable, side: Evidence) -> Array:
         """A number for each call and kind, with room to add a role."""
         kinds = self._types.kind_of[table["type"][side.handle]]
         groups: Array = (side.call * len(self._types.kinds) + kinds) * 3
         return groups
 
-    def _created_together(self, table: Array, outer: Evidence, inner: Evidence) -> Match:
+    def _created_together(self, table: HandleTable, outer: Evidence, inner: Evidence) -> Match:
         ends = lookup(table["birth"][outer.handle], index_in(outer.call, inner.call))
         inner = inner.take(table["death"][inner.handle] >= ends)
         return self._in_order(table, outer, inner, np.ones(len(inner.call), bool))
 
-    def _same_address(self, table: Array, outer: Evidence, inner: Evidence) -> Match:
+    def _same_address(self, table: HandleTable, outer: Evidence, inner: Evidence) -> Match:
         # Some loaders leak their own wrapper to the adapter, so there an address proves nothing.
         inner = inner.take(inner.detail == 0)
         keys = [mix(self._groups(table, s), table["address"][s.handle]) for s in (inner, outer)]
         at = index_in(*keys)
         return outer.take(at >= 0), inner.handle[at[at >= 0]]
 
-    def _used_together(self, table: Array, outer: Evidence, inner: Evidence) -> Match:
+    def _used_together(self, table: HandleTable, outer: Evidence, inner: Evidence) -> Match:
         # What the nested calls made for themselves is not what the outer call was given.
         places = inner.call * len(table) + inner.handle
         inner = inner.take(index_in(places[inner.role == CREATED], places) < 0)
@@ -99,7 +100,7 @@ class Translator:
         outer, inner = _distinct(outer), _distinct(inner)
         return self._in_order(table, outer, inner, inner.detail != 0)
 
-    def _in_order(self, table: Array, outer: Evidence, inner: Evidence, ordered: Array) -> Match:
+    def _in_order(self, table: HandleTable, outer: Evidence, inner: Evidence, ordered: Array) -> Match:
         """Pairs the handles of each call, kind and role, if both sides have as many."""
         groups = [self._groups(table, side) + side.role for side in (outer, inner)]
         members = [np.argsort(group, kind="stable") for group in groups]
@@ -149,7 +150,7 @@ def _distinct(side: Evidence) -> Evidence:
     return side.take(index_in(keys, keys) == np.arange(len(keys)))
 
 
-def _record(table: Array, outer: Evidence, inner: Array) -> Pairs:
+def _record(table: HandleTable, outer: Evidence, inner: Array) -> Pairs:
     """Keeps the earliest evidence for each outer handle that has no inner one yet."""
     order = np.argsort(outer.call, kind="stable")
     order = order[stable_order(outer.handle[order])]

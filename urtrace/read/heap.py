@@ -15,7 +15,7 @@ class Heap:
 
     @property
     def data(self) -> Array:
-        """With 8 more bytes, so that a word can be read anywhere."""
+        """With spare bytes, so that a word can be read anywhere."""
         return self._data
 
     def read(self, at: Array, dtype: str) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from urtrace.analysis import roles
 from urtrace.analysis.finding import ERROR, Finding, Group, Tally
 from urtrace.analysis.mentions import RETAINS
-from urtrace.analysis.references import References
+from urtrace.analysis.references import changes
 from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import ALWAYS, NEVER, Array, find, lookup
 
@@ -34,17 +34,15 @@ def kept_alive_until(scan: Scan) -> Array:
 class UseOfReleased:
     def __init__(self) -> None:
         self._uses, self._releases = Tally(), Tally()
-        self._references = References()
         self._shown_alive: Array = np.empty(0, np.int64)
 
     def add(self, scan: Scan) -> None:
         mentions, found = scan.mentions, scan.found
         shown_alive = self._shown_alive = scan.align(self._shown_alive, NEVER)
         late = mentions.time > lookup(scan.table["death"], found, NEVER)
-        changes = self._references.add(scan)
-        late[
-            changes.mention[(changes.before <= 0) & (mentions.effect[changes.mention] == RETAINS)]
-        ] = True
+        if (mentions.effect == RETAINS).any():
+            changed, before, _ = changes(scan)
+            late[changed[(before <= 0) & (mentions.effect[changed] == RETAINS)]] = True
         which = np.flatnonzero(late)
         if not len(which):
             return
