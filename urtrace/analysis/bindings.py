@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis import pointers, roles
+from urtrace.analysis.allocations import ALLOCATION
 from urtrace.analysis.mentions import MAY_USE
 from urtrace.analysis.parameters import Parameters, members
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.timeline import Timeline
 from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, find, lasts, lookup, runs, stable_order
-from urtrace.read.arrow import arrow, index_in, positions
+from urtrace.read.arrow import arrow, positions
 from urtrace.read.cursor import Cursor, Slot
+from urtrace.read.keys import first_of
 from urtrace.spec import layout, model
 
 _INDEX, _SIZE, _VALUE = "arg_index|argIndex", "arg_size|argSize", "arg_value|[ph]ArgValue"
@@ -58,7 +60,7 @@ class Bindings:
             parts += (self._decode(scan, read, values) for values in self._values(read))
         settings = self.settings = _with_clones(scan, _join(parts))
         order = np.argsort(settings.time, kind="stable")
-        order = order[stable_order(index_in(settings.slot, settings.slot)[order])]
+        order = order[stable_order(first_of(settings.slot)[order])]
         last = lasts(settings.slot[order])
         self.until = np.empty(len(order), np.int64)
         self.until[order] = np.where(last, NEVER, np.roll(settings.time[order], -1))
@@ -85,9 +87,7 @@ class Bindings:
         typed = settings.type[which] >= 0
         asked = (c[which[typed]] for c in (settings.process, settings.type, settings.address))
         process, types, addresses = asked
-        found[typed] = pointers.resolve(
-            scan.objects, scan.ledger.bytes, process, types, addresses, times[typed]
-        )
+        found[typed] = scan.allocations.resolve(process, types, addresses, times[typed])
         return found
 
     def _values(self, read: Parameters) -> Iterator[_Values]:
@@ -120,7 +120,7 @@ class Bindings:
         address = np.zeros(len(rows), np.uint64)
         value = np.full(len(rows), None)
         if isinstance(shape, model.Handle | model.Address):
-            name = shape.type if isinstance(shape, model.Handle) else pointers.ALLOCATION
+            name = shape.type if isinstance(shape, model.Handle) else ALLOCATION
             types[:], address = scan.types.number(signature, name), cursor.integers(shape)
             held = pointers.in_calls(scan, signature, name, address, rows)
         elif isinstance(shape, model.Pointer) and isinstance(shape.target, model.Byte):
@@ -209,7 +209,7 @@ def launch_argument_table(scans: Iterable[Scan]) -> pa.Table:
         rows, which = bindings.in_force(scan, scan.rows(roles.launches))
         settings = Settings._make(column[which] for column in bindings.settings)
         handles = bindings.objects(scan, which, scan.frame.start[rows])
-        is_pointer = lookup(scan.types.of_kinds(pointers.ALLOCATION), settings.type, False)
+        is_pointer = lookup(scan.types.of_kinds(ALLOCATION), settings.type, False)
         offset = (settings.address - lookup(scan.table["address"], handles, 0)).astype(np.int64)
         columns = {
             "call": arrow(scan.frame.id[rows]),

@@ -9,7 +9,8 @@ import pyarrow as pa
 from urtrace.analysis.distribution import Distributions, Spread
 from urtrace.analysis.labels import adopt
 from urtrace.read.arrays import NONE, Array, mix
-from urtrace.read.arrow import arrow, index_in, numbers
+from urtrace.read.arrow import arrow, numbers
+from urtrace.read.keys import first_of
 
 
 def column(commands: pa.Table, name: str) -> Array:
@@ -35,7 +36,7 @@ class Keys:
 
     def of(self, commands: pa.Table, rows: Array) -> Array:
         keys = mix(*(column(commands, name)[rows] for name in self._columns))
-        first, labels = index_in(keys, keys), np.empty(len(rows), np.int64)
+        first, labels = first_of(keys), np.empty(len(rows), np.int64)
         distinct = np.flatnonzero(first == np.arange(len(rows)))
         named = commands.select(self._columns).take(arrow(rows[distinct])).to_pydict().values()
         labels[distinct] = [

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from urtrace.analysis import pointers, roles
+from urtrace.analysis import roles
+from urtrace.analysis.allocations import ALLOCATION, Allocations
 from urtrace.analysis.command_sizes import pixel_sizes
 from urtrace.analysis.command_values import Values
 from urtrace.analysis.ledger import derived_bytes
 from urtrace.analysis.mentions import CREATES
 from urtrace.analysis.objects import FrameObjects
-from urtrace.read.arrays import ALWAYS, NONE, Array, find, lookup, split_by
+from urtrace.read.arrays import ALWAYS, NONE, Array, find, firsts, lookup, split_by, stable_order
 from urtrace.spec import work
 
 KINDS = ("queue", "command_buffer", "buffer", "allocation")
@@ -37,13 +38,17 @@ class CommandObjects:
         self.queue_number = Facts()
         self.pixel_bytes = Facts()  # of an image
         self._on_host, self._padded_bytes = Facts(), Facts()
+        self._allocations: Allocations | None = None  # of the latest frame, once asked for
 
     def advance(self, objects: FrameObjects) -> None:
-        mentions, table = objects.mentions, objects.handles.table
+        mentions, table, self._allocations = objects.mentions, objects.handles.table, None
         created = np.flatnonzero(mentions.effect == CREATES)
         created = created[objects.types.of_kinds(*KINDS)[mentions.type[created]]]
         for number, which in split_by(objects.frame.signature[mentions.row[created]]):
-            rows, first = np.unique(mentions.row[created[which]], return_index=True)
+            rows = mentions.row[created[which]]
+            order = stable_order(rows)
+            first = order[firsts(rows.take(order))]
+            rows = rows.take(first)
             values = Values(objects, objects.frame.signatures[number], rows)
             ids = table["id"][objects.found[created[which][first]]]
             kind = objects.types.kinds[objects.types.kind_of[mentions.type[created[which[0]]]]]
@@ -68,11 +73,14 @@ class CommandObjects:
         """Whether each call's pointer is in a live allocation. Shared ones are the device's."""
         objects, table = values.objects, values.objects.handles.table
         process, times = objects.frame.process[values.rows], objects.frame.start[values.rows]
-        sizes = np.maximum(table["bytes"].astype(np.int64), self._padded_bytes.of(table["id"]))
+        if not self._allocations:
+            sizes = table["bytes"].astype(np.int64)
+            sizes = np.maximum(sizes, self._padded_bytes.of(table["id"]))
+            self._allocations = Allocations(objects, sizes)
         inside = np.zeros(len(values), bool)
-        for number in np.flatnonzero(objects.types.of_kinds(pointers.ALLOCATION)):
+        for number in np.flatnonzero(objects.types.of_kinds(ALLOCATION)):
             types = np.full(len(values), number)
-            found = pointers.resolve(objects, sizes, process, types, addresses, times)
+            found = self._allocations.resolve(process, types, addresses, times)
             live = lookup(table["death"], found, ALWAYS) > times
             inside |= live & (self._on_host.of(lookup(table["id"], found)) == NONE)
         return inside

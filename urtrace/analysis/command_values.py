@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from urtrace.analysis.lifetimes import handle_keys
 from urtrace.analysis.objects import FrameObjects
 from urtrace.analysis.parameters import Parameters, follow
 from urtrace.read.arrays import NONE, Array
@@ -67,10 +66,8 @@ class Values(Parameters):
 
     def handles_at(self, shape: Shape, cursor: Cursor) -> Array:
         assert isinstance(shape, model.Handle)
-        objects, frame = self.objects, self.objects.frame
-        number = objects.types.number(self.signature, shape.type)
-        keys = handle_keys(frame.process[cursor.row], number, cursor.integers(shape))
-        return objects.handles.timeline.latest(keys, frame.start[cursor.row])
+        number = self.objects.types.number(self.signature, shape.type)
+        return self.objects.look_up(number, cursor.integers(shape), cursor.row, output=False)
 
     def _locate(self, pattern: str) -> tuple[Shape, Cursor] | None:
         return self._find(pattern) if pattern in self._paths else super()._locate(pattern)

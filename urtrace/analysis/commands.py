@@ -11,7 +11,8 @@ from urtrace.analysis.command_calls import CALLS, LISTS, CommandCalls
 from urtrace.analysis.command_directions import DIRECTIONS
 from urtrace.analysis.command_marks import NO_WORK, TIMED, Marks, command_marks
 from urtrace.read.arrays import NONE, Array, mix, split_by
-from urtrace.read.arrow import arrow, index_in, numbers, positions, texts
+from urtrace.read.arrow import arrow, numbers, positions, texts
+from urtrace.read.keys import index_in
 from urtrace.read.values import NAME
 
 _LIST = pa.list_(pa.int64())

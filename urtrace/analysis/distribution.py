@@ -12,7 +12,8 @@ _DROPPED_BITS = 23 - 6
 _FIRST_BUCKET = (127 << 6) - 1
 _BUCKETS = 64 << 6
 # Buckets come in pages, made on first use: a program may have many thousand kernels.
-_PAGE = _PAGES = 64
+_PAGE_BITS = 6
+_PAGE = _PAGES = 1 << _PAGE_BITS
 _EMPTY = np.zeros(0, np.int64)
 
 
@@ -37,8 +38,10 @@ class Distributions:
         np.minimum.at(self._least, labels, durations)
         np.maximum.at(self._most, labels, durations)
         buckets = _bucket(durations)
-        rows = self._rows(labels * _PAGES + buckets // _PAGE)
-        np.add.at(self._counts.reshape(-1), rows * _PAGE + buckets % _PAGE, 1)
+        rows = self._rows((labels << _PAGE_BITS) + (buckets >> _PAGE_BITS))
+        rows <<= _PAGE_BITS
+        rows += buckets & _PAGE - 1
+        np.add.at(self._counts.reshape(-1), rows.astype(np.intp), 1)
 
     def merge(self, other: "Distributions", labels: Array) -> None:
         """`labels` has this one's label for each of the other's."""
@@ -77,7 +80,7 @@ class Distributions:
 
 
 def _bucket(durations: Array) -> Array:
-    bits = np.maximum(durations, 0).astype(np.float32).view(np.int32) >> _DROPPED_BITS
+    bits = durations.astype(np.float32).view(np.int32) >> _DROPPED_BITS  # negative if it is
     buckets: Array = np.clip(bits - _FIRST_BUCKET, 0, _BUCKETS - 1)
     return buckets
 

@@ -1,5 +1,6 @@
 """The handles of calls at one layer, beside those of the calls nested in them at another."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.mentions import CREATES, Mentions
 from urtrace.analysis.nesting import Nest
-from urtrace.read.arrays import NONE, Array, find, stable_order
+from urtrace.read.arrays import NEVER, NONE, Array, find, stable_order
 from urtrace.read.frame import Frame
+from urtrace.read.signatures import Signature
 
-TAKEN, GIVEN, CREATED = range(3)
+TAKEN, CREATED = 0, 2  # roles; 1 is for what a call gives without creating it
 
 
 class Evidence(NamedTuple):
@@ -21,7 +23,7 @@ class Evidence(NamedTuple):
 
     def take(self, which: Array) -> "Evidence":
         at = np.flatnonzero(which) if which.dtype == bool else which
-        return Evidence._make(column[at] for column in self)
+        return Evidence._make(column.take(at) for column in self)
 
 
 Sides = tuple[Evidence, Evidence]  # outer and nested
@@ -32,16 +34,20 @@ class Witness:
     """Gives the evidence of one frame, joined to that of outer calls that began earlier."""
 
     def __init__(
-        self, frame: Frame, nest: Nest, mentions: Mentions, found: Array, table: HandleTable, old: Sides
+        self,
+        frame: Frame,
+        nest: Nest,
+        mentions: Mentions,
+        found: Array,
+        table: HandleTable,
+        old: Sides,
     ) -> None:
         self._frame, self._nest, self._mentions, self._found = frame, nest, mentions, found
         self._table = table
         self._old = [side._replace(handle=find(table["id"], side.handle)) for side in old]
-        self._layers, self._functions = _codes(frame)
-        layer, outer_layer = self._layers[frame.signature], self._layers[nest.caller_signature]
-        self._nested = (
-            (nest.caller >= 0) & (layer != outer_layer) & (layer >= 0) & (outer_layer >= 0)
-        )
+        self._layers, self._functions = _codes(tuple(frame.signatures))
+        layer, outer = (self._layers.take(s) for s in (frame.signature, nest.caller_signature))
+        self._nested = (nest.caller >= 0) & (layer != outer) & (layer >= 0) & (outer >= 0)
 
     @property
     def has_nested_calls(self) -> bool:
@@ -55,21 +61,38 @@ class Witness:
     def of_calls(self, serials: Array) -> Sides:
         if not len(serials):
             return NO_EVIDENCE, NO_EVIDENCE
-        nested = self._nested & np.isin(self._nest.caller, serials)
-        outer, inner = (
-            np.flatnonzero(rows[self._mentions.row])
-            for rows in (np.isin(self._frame.serial, serials), nested)
-        )
-        old = [side.take(np.isin(side.call, serials)) for side in self._old]
+        nested = self._nested & self._among(serials, self._nest.caller)
+        outer, inner = map(self._mentions_in, (self._among(serials, self._frame.serial), nested))
+        old = [side.take(self._among(serials, side.call)) for side in self._old]
         return self._sides(old, outer[self._found[outer] >= 0], inner[self._found[inner] >= 0])
 
     def unsolved_calls(self) -> Array:
         """The outer calls that mention a handle with no inner one."""
         unpaired = np.append(self._table["inner"] == NONE, False)
-        callers = np.append(self._nest.caller[self._nested], self._old[1].call)
-        outer = np.isin(self._frame.serial, callers)
-        rows = self._mentions.row[unpaired[self._found] & outer[self._mentions.row]]
-        return np.append(self._frame.serial[rows], self._old[0].call)
+        callers = np.append(self._nest.caller.compress(self._nested), self._old[1].call)
+        outer = self._among(callers, self._frame.serial)
+        rows = self._mentions.row
+        rows = rows.compress(unpaired.take(self._found) & outer.take(rows))
+        return np.append(self._frame.serial.take(rows), self._old[0].call)
+
+    def _among(self, serials: Array, values: Array) -> Array:
+        """np.isin, by a table: most serials are of this frame, where they are consecutive."""
+        frame = self._frame
+        first = frame.serial[frame.again] if len(frame) > frame.again else NEVER
+        recent, table = serials >= first, np.zeros(len(frame) + 1, bool)
+        table[serials[recent] - first + 1] = True
+        found: Array = table.take(np.maximum(values, first - 1) - (first - 1))
+        if not recent.all():
+            older = np.flatnonzero((values < first) & (values >= 0))
+            found[older] = np.isin(values[older], serials[~recent])
+        return found
+
+    def _mentions_in(self, rows: Array) -> Array:
+        """From a mask. Calls that are still open are mostly the last few."""
+        if not rows.any():
+            return np.empty(0, np.intp)
+        late = np.flatnonzero(self._mentions.row >= rows.argmax())
+        return late.compress(rows.take(self._mentions.row.take(late)))
 
     def _sides(self, old: list[Evidence], outer: Array, inner: Array) -> Sides:
         frame, nest, row = self._frame, self._nest, self._mentions.row
@@ -88,12 +111,13 @@ class Witness:
         return Evidence._make(map(np.concatenate, zip(old, new, strict=True)))
 
 
-def _codes(frame: Frame) -> tuple[Array, Array]:
+@functools.lru_cache(2)
+def _codes(signatures: tuple[Signature, ...]) -> tuple[Array, Array]:
     """By signature, a number for its layer (NONE for a callback), and one for its name."""
     codes: dict[str, int] = {}
     layers = [
         codes.setdefault(s.api, len(codes)) if s.function.role == "call" else NONE
-        for s in frame.signatures
+        for s in signatures
     ]
-    names = [codes.setdefault(s.name, len(codes)) for s in frame.signatures]
+    names = [codes.setdefault(s.name, len(codes)) for s in signatures]
     return np.array(layers, np.int32), np.array(names, np.int32)

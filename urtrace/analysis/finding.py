@@ -8,7 +8,7 @@ import numpy as np
 
 from urtrace.analysis.scan import Call, Scan
 from urtrace.read.arrays import NONE, Array, lookup, mix
-from urtrace.read.arrow import index_in
+from urtrace.read.keys import first_of
 
 ERROR, WARNING = "error", "warning"
 
@@ -104,7 +104,7 @@ class Tally:
             scan.table["created_by"][handles] if rows is None else rows, kind="stable"
         )
         first = np.empty_like(order)
-        first[order] = order[index_in(keys[order], keys[order])]
+        first[order] = order[first_of(keys[order])]
         sums = np.zeros((3, len(first)), np.int64)
         for column, values in zip(sums, (count, cost, size), strict=True):
             np.add.at(column, first, values)

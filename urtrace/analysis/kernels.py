@@ -43,7 +43,9 @@ class KernelNames:
         taken, created = np.full(len(frame), NONE), np.full(len(frame), NONE)
         is_kernel, creates_any = self._types.of_kinds("kernel"), False
         for run in (run for run in reversed(runs) if is_kernel[run.type]):  # so the first one stays
-            rows, kernels, effects = (c[run.span][::-1] for c in (mentions.row, found, mentions.effect))
+            rows, kernels, effects = (
+                c[run.span][::-1] for c in (mentions.row, found, mentions.effect)
+            )
             if (creates := effects == CREATES).any():
                 created[rows[creates]], creates_any = kernels[creates], True
             if not run.output:

@@ -64,7 +64,11 @@ class Lifetimes:
         """The frame's handles, and the position there of each mention's, or NONE."""
         process = frame.process
         process = process[:1] if is_constant(process) else process.take(mentions.row)
-        keys = handle_keys(process, mentions.type, mentions.address) if len(mentions.row) else mentions.address
+        keys = (
+            handle_keys(process, mentions.type, mentions.address)
+            if len(mentions.row)
+            else mentions.address
+        )
         created = np.flatnonzero(mentions.effect == CREATES)
         created = self._keep_enumerated(mentions, keys, created)
         if registered_by is not None:

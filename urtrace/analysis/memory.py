@@ -9,8 +9,9 @@ import pyarrow as pa
 from urtrace.analysis import roles
 from urtrace.analysis.ledger import place_name
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import NEVER, NONE, Array, find, lookup, mix, split_by
-from urtrace.read.arrow import arrow, index_in, positions, texts
+from urtrace.read.arrays import NEVER, NONE, Array, distinct, lookup, mix, split_by
+from urtrace.read.arrow import arrow, positions, texts
+from urtrace.read.keys import first_of
 
 KINDS = list(roles.MEMORY_KINDS)
 
@@ -39,15 +40,16 @@ def holds_memory(scan: Scan) -> Array:
     ledger = scan.ledger
     held: Array = ledger.own & (ledger.bytes > 0) & scan.of_kinds(*roles.MEMORY_HANDLES)
     which = np.flatnonzero(held)
-    views = lookup(scan.of_kinds("buffer"), find(scan.ids, ledger.parent[which]), False)
+    views = lookup(scan.of_kinds("buffer"), scan.positions(ledger.parent.take(which)), False)
     held[which[views | (kinds_of(scan, which) == KINDS.index("reserved"))]] = False
     return held
 
 
 def kinds_of(scan: Scan, handles: Array) -> Array:
-    makers, at = np.unique(scan.ledger.maker[handles], return_inverse=True)
-    kinds = [KINDS.index(roles.memory_kind(scan.frame.signatures[n])) for n in makers.tolist()]
-    return np.array(kinds, np.int64)[at]
+    signatures = scan.frame.signatures
+    makers, at = distinct(scan.ledger.maker.take(handles), len(signatures))
+    kinds = [KINDS.index(roles.memory_kind(signatures[number])) for number in makers.tolist()]
+    return np.array([*kinds, KINDS.index("device")], np.int64).take(at)
 
 
 class Memory:
@@ -123,7 +125,7 @@ class Memory:
             kinds_of(scan, handles),
         )
         keys = mix(*columns)
-        first, pools = index_in(keys, keys), np.full(len(keys), NONE)
+        first, pools = first_of(keys), np.full(len(keys), NONE)
         for at in np.flatnonzero(first == np.arange(len(keys))).tolist():
             process, place, kind = (int(column[at]) for column in columns)
             key = process, place_name(place), KINDS[kind]

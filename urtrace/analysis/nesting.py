@@ -38,18 +38,18 @@ class Nesting:
         return self._open.serial if self._open else np.empty(0, np.int64)
 
     def advance(self, frame: Frame) -> Nest:
-        none = np.full(len(frame), NONE)
-        nest = Nest(none, np.zeros(len(frame), np.uint8), none, none)
         if self._open and frame.again:
             at = find(self._open.serial, frame.serial[: frame.again])
             self._open.end[at[at >= 0]] = frame.end[: frame.again][at >= 0]
         if frame.depth.any():
-            nest = nest._replace(parent=none.copy(), caller=none.copy())
-            rows = np.arange(frame.again, len(frame))
+            calls = self._with_open(frame, slice(frame.again, None))
+            nest = _link(calls, frame)
         else:
             rows = frame.again + np.flatnonzero(frame.end[frame.again :] >= frame.horizon)
-        calls = self._with_open(frame, rows)
-        _link(calls, frame, rows, nest)
+            calls, none = self._with_open(frame, rows), np.full(len(frame), NONE)
+            nest = Nest(none, np.zeros(len(frame), np.uint8), none, none)
+            if frame.again:
+                nest = Nest._make(column.copy() for column in nest)
         self._keep_open(calls, frame.horizon)
         for row in range(frame.again):
             for column, value in zip(nest, self._running.pop(int(frame.serial[row])), strict=True):
@@ -58,14 +58,13 @@ class Nesting:
             self._running[int(frame.serial[row])] = tuple(column[row] for column in nest)
         return nest
 
-    def _with_open(self, frame: Frame, rows: Array) -> _Calls:
-        columns = (frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end)
-        chosen = slice(None) if len(rows) == len(frame) else rows
-        unset = np.full(len(rows), NONE), np.zeros(len(rows), np.uint8)
-        calls = _Calls._make([*(column[chosen] for column in columns), *unset])
-        if not self._open:
-            return calls
-        return _Calls._make(map(np.concatenate, zip(self._open, calls, strict=True)))
+    def _with_open(self, frame: Frame, rows: Array | slice) -> _Calls:
+        every = frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end
+        columns = [column[rows] for column in every]
+        count = len(columns[0])
+        calls = _Calls._make([*columns, np.full(count, NONE), np.zeros(count, np.uint8)])
+        earlier = self._open or [column[:0] for column in calls]
+        return _Calls._make(map(np.concatenate, zip(earlier, calls, strict=True)))
 
     def _keep_open(self, calls: _Calls, horizon: int) -> None:
         kept = np.flatnonzero((calls.end >= horizon) & (horizon != NEVER))
@@ -76,27 +75,30 @@ class Nesting:
         self._open = _Calls._make(column[kept] for column in calls)
 
 
-def _link(calls: _Calls, frame: Frame, rows: Array, nest: Nest) -> None:
+def _link(calls: _Calls, frame: Frame) -> Nest:
     """Level by level, gives each new call its lane's latest call of the level above."""
-    carried = len(calls.lane) - len(rows)
+    carried = len(calls.lane) - len(frame) + frame.again
+    caller, caller_signature = np.full((2, len(calls.lane)), NONE)
     by_lane = stable_order(calls.lane)
-    levels = calls.level[by_lane]
-    for level in np.flatnonzero(np.bincount(levels)[1:]) + 1:
+    levels = calls.level.take(by_lane)
+    is_new = by_lane >= carried
+    for level in range(1, int(levels.max()) + 1):
         is_above = levels == level - 1
-        above = by_lane[is_above]
-        at = np.flatnonzero((levels == level) & (by_lane >= carried))
-        children, callers = by_lane[at], np.cumsum(is_above)[at] - 1
-        if not len(above):
+        at = np.flatnonzero((levels == level) & is_new)
+        if not len(at) or not is_above.any():
             continue
-        callers, child_rows = above[callers], rows[children - carried]
-        inside = (callers < children) & (calls.lane[callers] == calls.lane[children])
-        inside &= calls.end[callers] >= frame.start[child_rows]  # or the true caller was lost
+        children = by_lane.take(at)
+        callers = by_lane.compress(is_above).take(np.cumsum(is_above).take(at) - 1)
+        inside = (callers < children) & (calls.lane.take(callers) == calls.lane.take(children))
+        # Or the true caller was lost.
+        inside &= calls.end.take(callers) >= frame.start.take(children + (frame.again - carried))
         if not inside.all():
-            children, callers, child_rows = children[inside], callers[inside], child_rows[inside]
-        parent, depth = calls.id[callers], calls.depth[callers] + np.uint8(1)
+            children, callers = children[inside], callers[inside]
+        parent, depth = calls.id.take(callers), calls.depth.take(callers) + np.uint8(1)
         hidden = np.flatnonzero(parent < 0)
         parent[hidden], depth[hidden] = calls.parent[callers[hidden]], depth[hidden] - 1
-        calls.parent[children] = nest.parent[child_rows] = parent
-        calls.depth[children] = nest.depth[child_rows] = depth
-        nest.caller[child_rows] = calls.serial[callers]
-        nest.caller_signature[child_rows] = calls.signature[callers]
+        calls.parent[children], calls.depth[children] = parent, depth
+        caller[children] = calls.serial.take(callers)
+        caller_signature[children] = calls.signature.take(callers)
+    columns = [c[carried:] for c in (calls.parent, calls.depth, caller, caller_signature)]
+    return Nest._make(np.pad(c, (frame.again, 0)) if frame.again else c for c in columns)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis import pointers, roles
+from urtrace.analysis.allocations import ALLOCATION
 from urtrace.analysis.parameters import Parameters
 from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import ALWAYS, Array, lookup
@@ -101,9 +102,7 @@ def _operand(scan: Scan, read: Parameters, names: _Names, shape: list[Array]) ->
         return None
     addresses, (width, height, depth) = read.number(names.memory), shape
     kind = parameter.shape.type if isinstance(parameter.shape, model.Handle) else None
-    handle = pointers.in_calls(
-        scan, read.signature, kind or pointers.ALLOCATION, addresses, read.rows
-    )
+    handle = pointers.in_calls(scan, read.signature, kind or ALLOCATION, addresses, read.rows)
     if kind:
         start = read.number(names.offset).astype(float)
     else:

@@ -49,7 +49,7 @@ class _Sums:
         self.errors: list[Failure] = []
         self.running = self.first_failed = np.empty((len(Located._fields), 0), np.int64)
         self.devices_seen: list[int] = []  # when, for device#1 and on
-        commands, errors = Commands(), Errors()
+        commands, errors = Commands(lists=False), Errors()
         for batch in read_ahead(batches(part, kinds=_NAMED_KINDS)):
             self.functions.add(batch.calls)
             self.injections.add(batch.calls)

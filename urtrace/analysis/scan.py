@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis import roles
+from urtrace.analysis.allocations import Allocations
 from urtrace.analysis.batch import Batch
 from urtrace.analysis.command_marks import NO_WORK, Marks, call_keys, command_marks
 from urtrace.analysis.handles import HARMLESS_LOSSES
@@ -15,6 +16,7 @@ from urtrace.analysis.ledger import Bookkeeper, Ledger
 from urtrace.analysis.parameters import Parameters
 from urtrace.analysis.sites import Sites
 from urtrace.read.arrays import NONE, Array
+from urtrace.read.keys import KeyIndex
 from urtrace.read.signatures import MARKS_API, Signature
 
 
@@ -82,6 +84,14 @@ class Scan:
         aligned[kept:] = blank
         return aligned
 
+    def positions(self, ids: Array) -> Array:
+        """Where these handles are in the table, or NONE."""
+        return self._ids.find(ids)
+
+    @cached_property
+    def _ids(self) -> KeyIndex:
+        return KeyIndex(self.ids)
+
     @cached_property
     def doubts(self) -> list[str | None]:
         """For each process, why its reference counts so far cannot be trusted."""
@@ -124,6 +134,7 @@ class Scan:
         keys = call_keys(frame.process, frame.own_lane, frame.index).view(np.int64)
         return np.isin(keys, marks.key[marks.outcome == NO_WORK])
 
+    @cached_property
     def launches(self) -> Array:
         """The application's calls that gave a kernel to a device."""
         rows = self.rows(roles.launches)
@@ -162,6 +173,10 @@ class Scan:
                 by_row[mentions.row[run.span][::-1]] = self.found[run.span][::-1]
         found: Array = by_row.take(rows)
         return found
+
+    @cached_property
+    def allocations(self) -> Allocations:
+        return Allocations(self.objects, self.ledger.bytes)
 
     def of_kinds(self, *kinds: str) -> Array:
         """A mask over the handles."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import Array, firsts, lasts, stable_order
+from urtrace.read.arrays import Array, firsts, lasts, offsets_of, stable_order
 
 
 def _with_room(by_lane: Array, lanes: Array) -> Array:
@@ -15,16 +15,20 @@ class RunningCount:
         self._counts: Array = np.zeros(0, np.int64)
 
     def before(self, scan: Scan, counted: Array, rows: Array) -> Array:
-        """For each of `rows`, how many calls of its thread were `counted` before it."""
-        lane = scan.frame.lane
+        """For each of `rows`, how many calls of its thread were `counted`, a mask, before it."""
+        lane, order = scan.frame.lane, scan.frame.by_lane
         counts = _with_room(self._counts, lane)
-        self._counts = counts + np.bincount(lane[counted], minlength=len(counts))
+        ordered = counted.take(order)
+        running = offsets_of(ordered)
+        lane_starts = running[
+            np.searchsorted(lane, np.arange(len(counts) + 1, dtype=lane.dtype), sorter=order)
+        ]
+        self._counts = counts + np.diff(lane_starts)
         if not len(rows):
             return rows
-        places = np.sort(lane[counted].astype(np.int64) << 32 | counted, kind="stable")
-        starts = lane[rows].astype(np.int64) << 32
-        here = np.searchsorted(places, starts | rows) - np.searchsorted(places, starts)
-        total: Array = counts[lane[rows]] + here
+        by_row = np.empty(len(order), np.int64)
+        by_row[order] = running[:-1]
+        total: Array = by_row.take(rows) + (counts - lane_starts[:-1]).take(lane.take(rows))
         return total
 
 

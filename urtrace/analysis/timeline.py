@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from urtrace.read.arrays import ALWAYS, NONE, Array, firsts, offsets_of, stable_order
-from urtrace.read.arrow import arrow, index_in, numbers
+from urtrace.read.arrays import ALWAYS, NONE, Array, offsets_of, stable_order
+from urtrace.read.keys import KeyIndex
 
 
 class Timeline:
     def __init__(self, keys: Array, times: Array) -> None:
-        encoded = arrow(keys).dictionary_encode()
-        self._keys, codes = numbers(encoded.dictionary), numbers(encoded.indices)
+        self._keys = KeyIndex(keys)
+        codes = self._keys.first
         by_time = np.argsort(times, kind="stable")
         order = by_time.take(stable_order(codes.take(by_time)))  # by key, then by time
         self._starts = offsets_of(np.bincount(codes))
@@ -19,10 +19,7 @@ class Timeline:
 
     def latest(self, keys: Array, times: Array) -> Array:
         """The position of that event among those given, or NONE."""
-        new = firsts(keys)  # calls in a row mostly take the same queue, kernel or context
-        codes = index_in(self._keys, keys.compress(new)).astype(np.intp)
-        if len(codes) < len(keys):
-            codes = codes.take(np.cumsum(new) - 1)
+        codes = self._keys.find(keys)
         at = self._newest.take(codes)
         if len(earlier := np.flatnonzero(self._times.take(at) > times)):
             starts = self._starts.take(codes.take(earlier))

@@ -18,9 +18,9 @@ from urtrace.analysis.lifetimes import Handles, handle_keys
 from urtrace.analysis.mentions import HandleTypes, Mentions
 from urtrace.analysis.nesting import Nest
 from urtrace.read.arrays import NONE, Array, firsts, lookup, mix, stable_order
-from urtrace.read.arrow import index_in
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
+from urtrace.read.keys import first_of, index_in
 from urtrace.read.signatures import MARKS_API, Signature
 from urtrace.spec import model
 
@@ -100,7 +100,9 @@ class Translator:
         outer, inner = _distinct(outer), _distinct(inner)
         return self._in_order(table, outer, inner, inner.detail != 0)
 
-    def _in_order(self, table: HandleTable, outer: Evidence, inner: Evidence, ordered: Array) -> Match:
+    def _in_order(
+        self, table: HandleTable, outer: Evidence, inner: Evidence, ordered: Array
+    ) -> Match:
         """Pairs the handles of each call, kind and role, if both sides have as many."""
         groups = [self._groups(table, side) + side.role for side in (outer, inner)]
         members = [np.argsort(group, kind="stable") for group in groups]
@@ -147,7 +149,7 @@ class Translator:
 
 def _distinct(side: Evidence) -> Evidence:
     keys = mix(side.call, side.role, side.handle)
-    return side.take(index_in(keys, keys) == np.arange(len(keys)))
+    return side.take(first_of(keys) == np.arange(len(keys)))
 
 
 def _record(table: HandleTable, outer: Evidence, inner: Array) -> Pairs:

@@ -105,7 +105,11 @@ def mix(*columns: Array) -> Array:
         key *= np.uint64(0x9E3779B97F4A7C15)
         key ^= key >> np.uint64(29)
         key *= np.uint64(0xBF58476D1CE4E5B9)
-        key += column.view(np.uint64) if column.dtype == np.int64 else column.astype(np.uint64, copy=False)
+        key += (
+            column.view(np.uint64)
+            if column.dtype == np.int64
+            else column.astype(np.uint64, copy=False)
+        )
     return key
 
 

@@ -4,9 +4,8 @@ import sys
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from urtrace.read.arrays import NONE, Array, lookup
+from urtrace.read.arrays import Array
 
 
 class _NoPandas:
@@ -44,19 +43,6 @@ def texts(strings: list[str]) -> pa.Array:
 def numbers(array: pa.Array) -> Array:
     """An array of integers with no nulls."""
     return np.from_dlpack(array)
-
-
-def index_in(known: Array, values: Array) -> Array:
-    """The first position of each value among those known, or NONE."""
-    if len(values) * 16 < len(known):  # hash the smaller side
-        shared = np.flatnonzero(_index_in(values, known) >= 0)
-        return lookup(shared, _index_in(known[shared], values))
-    return _index_in(known, values)
-
-
-def _index_in(known: Array, values: Array) -> Array:
-    none = arrow(np.array([NONE], np.int32))[0]
-    return numbers(pc.coalesce(pc.index_in(arrow(values), arrow(known)), none))
 
 
 def _bits(values: Array) -> pa.Buffer:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.read import chunks
-from urtrace.read.arrays import NEVER, Array, offsets_of, split_by
+from urtrace.read.arrays import NEVER, Array, offsets_of, split_by, stable_order
 from urtrace.read.chunks import Body, Chunk
 from urtrace.read.counters import Counters
 from urtrace.read.heap import Heap, Places
@@ -134,6 +134,11 @@ class Frame:
     def lane(self) -> Array:
         """A number that is the lane's own in the whole trace."""
         return self._spread(self._lanes, np.int32)
+
+    @cached_property
+    def by_lane(self) -> Array:
+        """The rows of one lane after another."""
+        return stable_order(self.lane)
 
     @cached_property
     def own_lane(self) -> Array:

@@ -18,7 +18,8 @@ class Abandoned:
     def add(self, scan: Scan, wanted: bool) -> None:
         used = self._used = scan.align(self._used, ALWAYS)
         for handles, times in [(scan.found, scan.mentions.time), *scan.uses] if wanted else ():
-            np.maximum.at(used, handles[handles >= 0], times[handles >= 0])
+            if len(used):
+                np.maximum.at(used, handles, np.where(handles >= 0, times, ALWAYS))
         self._last_call = int(scan.frame.id.max(initial=self._last_call))
 
     def growing(self, scan: Scan, held: Array) -> Array:

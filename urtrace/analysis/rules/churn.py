@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from urtrace.analysis import roles
 from urtrace.analysis.amounts import duration, size
 from urtrace.analysis.finding import WARNING, Finding, Tally
 from urtrace.analysis.memory import holds_memory
 from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import NEVER, Array, find, lookup, mix
+from urtrace.read.keys import first_of
 
 MANY = 40
 _SIZE_BITS = 20  # of a float's mantissa are dropped, so that sizes within an eighth are alike
@@ -38,14 +40,13 @@ class Churn:
         every, times = map(
             np.concatenate, zip(self._freed, (keys, table["death"][freed]), strict=True)
         )
-        order = np.argsort(times, kind="stable")
-        distinct, first = np.unique(every[order], return_index=True)
-        self._freed = distinct, times[order[first]]
-        freed = freed[self._freed[1][find(distinct, keys)] < table["birth"][freed]]
-        shown = ~frame.hidden
-        releases = lookup(
-            frame.duration[shown], find(frame.id[shown], table["released_by"][freed]), 0
-        )
+        first, earliest = first_of(every), np.full(len(every), NEVER)
+        np.minimum.at(earliest, first, times)
+        self._freed = every[earliest != NEVER], earliest[earliest != NEVER]
+        freed = freed[earliest.take(first[-len(keys) :]) < table["birth"][freed]]
+        rows = scan.rows(lambda signature: bool(roles.released_type(signature)))
+        at = find(frame.id.take(rows), table["released_by"][freed])
+        releases = lookup(frame.duration.take(rows), at, 0)
         cost = ledger.duration[freed] + releases
         self._tally.add(scan, None, freed, cost=cost, size=ledger.bytes[freed])
 

@@ -15,7 +15,8 @@ from urtrace.analysis.host_samples import HostSamples
 from urtrace.analysis.scan import Call, Scan
 from urtrace.analysis.utilisation import BUSY_KINDS, DeviceUse, Utilisation
 from urtrace.read.arrays import Array, find, lookup, mix
-from urtrace.read.arrow import arrow, index_in
+from urtrace.read.arrow import arrow
+from urtrace.read.keys import first_of
 from urtrace.read.losses import UNTIMED
 
 LEAST_NS, LEAST_SHARE = 50_000_000, 0.25
@@ -66,7 +67,7 @@ class IdleDevices:
         submits = scan.having(roles.enqueues(*BUSY_KINDS)) & scan.own & ~frame.failed
         rows = np.flatnonzero(submits)
         keys = mix(frame.tid[rows], frame.signature[rows], scan.site[rows])
-        first, origins = index_in(keys, keys), np.empty(len(rows), np.int64)
+        first, origins = first_of(keys), np.empty(len(rows), np.int64)
         for at in np.flatnonzero(first == np.arange(len(rows))).tolist():
             call = scan.call(rows[at])
             origin = int(frame.tid[rows[at]]), call.function, call.site

@@ -10,7 +10,8 @@ from urtrace.analysis.finding import WARNING, Finding, Tally
 from urtrace.analysis.polls import polls
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.threads import Previous, RunningCount
-from urtrace.read.arrays import Array, find, lookup, mix
+from urtrace.read.arrays import Array, firsts, lookup, mix, stable_order
+from urtrace.read.keys import first_of, index_in
 
 IN_A_ROW = 20  # questions about one object, with nothing but flushes between them
 
@@ -23,21 +24,20 @@ class Polling:
     def add(self, scan: Scan) -> None:
         frame, asks = scan.frame, polls(scan)
         rows = np.flatnonzero(asks & scan.unfiltered[frame.process])
-        run = self._others.before(
-            scan, np.flatnonzero(scan.own & ~asks & ~scan.having(roles.flushes)), rows
-        )
+        run = self._others.before(scan, scan.own & ~asks & ~scan.having(roles.flushes), rows)
         if not len(rows):
             return
         events = scan.handle_of("event", rows)
         objects = np.where(events >= 0, events, scan.handle_of("queue", rows))
         keys = mix(frame.lane[rows], run, lookup(scan.ids, objects))
-        order = np.argsort(keys, kind="stable")
-        distinct, first, counts = np.unique(keys[order], return_index=True, return_counts=True)
-        earlier = lookup(self._open[1], find(self._open[0], distinct), 0)
+        first = first_of(keys)
+        order = stable_order(first)
+        starts = np.flatnonzero(firsts(first.take(order)))
+        at, counts = order.take(starts), np.diff(starts, append=len(rows))
+        earlier = lookup(self._open[1], index_in(self._open[0], keys.take(at)), 0)
         rank = np.empty(len(rows), np.int64)
-        rank[order] = np.arange(1, len(rows) + 1) + np.repeat(earlier - first, counts)
-        at = order[first]
-        self._keep([distinct, earlier + counts, frame.lane[rows[at]], run[at]])
+        rank[order] = np.arange(1, len(rows) + 1) + np.repeat(earlier - starts, counts)
+        self._keep([keys.take(at), earlier + counts, frame.lane[rows[at]], run[at]])
 
         spun = frame.start[rows] - self._previous.of(scan, rows, frame.start[rows])
         many = rank >= IN_A_ROW
@@ -59,6 +59,6 @@ class Polling:
         keys, counts, lane, run = map(np.concatenate, zip(new, self._open, strict=True))
         latest = np.zeros(lane.max() + 1, np.int64)
         np.maximum.at(latest, lane, run)
-        first = np.unique(keys, return_index=True)[1]
-        kept = first[run[first] == latest[lane[first]]]
+        kept = np.flatnonzero(run == latest.take(lane))
+        kept = kept[first_of(keys[kept]) == np.arange(len(kept))]
         self._open = [keys[kept], counts[kept], lane[kept], run[kept]]

@@ -9,7 +9,7 @@ from urtrace.analysis.finding import ERROR, Finding, Group, Tally
 from urtrace.analysis.mentions import RETAINS
 from urtrace.analysis.references import changes
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import ALWAYS, NEVER, Array, find, lookup
+from urtrace.read.arrays import ALWAYS, NEVER, Array, lookup
 
 
 def after_release(scan: Scan, handle: int) -> str:
@@ -27,7 +27,7 @@ def kept_alive_until(scan: Scan) -> Array:
     """For each handle, when the last object that depends on it was released."""
     until = np.full(len(scan.ids) + 1, ALWAYS)  # the last is for those with no owner
     for owners in scan.ledger.parent, scan.ledger.context:
-        np.maximum.at(until, find(scan.ids, owners), scan.table["death"])
+        np.maximum.at(until, scan.positions(owners), scan.table["death"])
     return until[:-1]
 
 
@@ -52,6 +52,8 @@ class UseOfReleased:
         which = which[~given]
         rows = mentions.row[which]
         which = which[scan.own[rows] & scan.sure[scan.frame.process[rows]]]
+        if not len(which):
+            return
         rows, handles, times = mentions.row[which], found[which], mentions.time[which]
 
         kept, shown = kept_alive_until(scan)[handles] >= times, shown_alive[handles] <= times

@@ -9,7 +9,7 @@ from urtrace.analysis.bindings import Bindings
 from urtrace.analysis.finding import Finding, Tally
 from urtrace.analysis.rules.released import after_release, kept_alive_until, use_after_release
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import ALWAYS, NEVER, find, lookup
+from urtrace.read.arrays import ALWAYS, NEVER, lookup
 
 
 class StaleArguments:
@@ -20,7 +20,7 @@ class StaleArguments:
         bindings, frame, death = self._bindings, scan.frame, scan.table["death"]
         bindings.advance(scan)
         given = np.flatnonzero(bindings.settings.handle >= 0)
-        set_to = find(scan.ids, bindings.settings.handle[given])
+        set_to = scan.positions(bindings.settings.handle[given])
         scan.uses.append((set_to, bindings.settings.time[given]))
         launches = np.flatnonzero(scan.having(roles.launches) & scan.own)
         launches = launches[scan.sure[frame.process[launches]]]

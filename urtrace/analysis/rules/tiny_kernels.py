@@ -18,7 +18,7 @@ class TinyKernels:
         self._times, self._tally = times, Tally()
 
     def add(self, scan: Scan) -> None:
-        rows = scan.launches()
+        rows = scan.launches
         kernels = scan.objects.kernels[rows]
         codes = lookup(scan.table["kernel_name"], kernels)
 

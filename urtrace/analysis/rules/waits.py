@@ -25,7 +25,9 @@ class FrequentWaits:
         for read in scan.groups(roles.touches_memory):
             waiting[read.rows] = blocks(read)
         rows = np.flatnonzero(waiting & frame.returned & scan.unfiltered[frame.process])
-        total = self._launches.before(scan, scan.launches(), rows)
+        launched = np.zeros(len(frame), bool)
+        launched[scan.launches] = True
+        total = self._launches.before(scan, launched, rows)
         since = total - self._previous.of(scan, rows, total)
         chosen = (since > 0) & (since <= FEW_LAUNCHES)
         if not chosen.any():
