@@ -112,7 +112,7 @@ class Index:
         """Following saw calls before they had returned, and processes only as they began."""
         functions, ranks = TimeByFunction(), Ranks(self.source.processes)
         for batch in batches(self.source, handles=False):
-            functions.add(batch.calls)
+            functions.add(batch)
             ranks.add(batch)
         self.calls.functions, self.ranks = functions.rows(), ranks.rows(self.device.utilisation)
 

@@ -24,9 +24,8 @@ class Calls:
 
     def add(self, batch: Batch, following: bool = False) -> None:
         calls, columns = batch.calls, batch.columns
-        self._errors.add(calls)
-        # When following, a running call comes again once it has returned.
-        self._functions.add(calls.filter(calls["duration_ns"].is_valid()) if following else calls)
+        self._errors.add(batch)
+        self._functions.add(batch, following)
         ids, start = columns["id"].values, columns["start_ns"].values
         duration = numbers(calls["duration_ns"], RUNNING)
         thread = columns["process"].values.astype(np.int64) << 32 | columns["tid"].values

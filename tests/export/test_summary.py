@@ -18,7 +18,7 @@ def summary(trace):
 
 def fed(question, trace, size):
     for batch in batches(trace, size=size, handles=False):
-        question.add(batch.calls)
+        question.add(batch)
     return question.rows()
 
 

@@ -13,6 +13,7 @@ from urtrace.analysis import ranges
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
 from urtrace.analysis.calls import CallColumns, Column, to_arrow
+from urtrace.analysis.injected import Injected
 from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.read.arrays import Array, distinct
@@ -41,6 +42,7 @@ class Batch:
     frame: Frame
     nest: Nest
     registered_by: Array | None
+    injected: Array
     call_columns: CallColumns
     processes: list[Process]
     losses: dict[str, int]  # so far
@@ -60,7 +62,9 @@ class Batch:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        return self.call_columns.of(self.frame, self.nest, self.registered_by, self.processes)
+        return self.call_columns.of(
+            self.frame, self.nest, self.registered_by, self.injected, self.processes
+        )
 
     @cached_property
     def calls(self) -> pa.Table:
@@ -158,6 +162,7 @@ def batches(
 def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -> Iterator[Batch]:
     source = stream.source
     nesting, registrations, columns = Nesting(), Registrations(), CallColumns()
+    injected = Injected()
     for frame in frames:
         nest, registered_by = nesting.advance(frame), registrations.advance(frame)
         tracked = (
@@ -169,6 +174,7 @@ def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -
             frame=frame,
             nest=nest,
             registered_by=registered_by,
+            injected=injected.of(frame),
             call_columns=columns,
             processes=source.processes,
             losses=count_losses(stream),

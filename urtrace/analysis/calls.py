@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from urtrace.analysis.injected import KINDS, Injected
+from urtrace.analysis.injected import KINDS
 from urtrace.analysis.nesting import Nest
 from urtrace.read import names
 from urtrace.read.arrays import NONE, Array, split_by
@@ -29,49 +29,50 @@ class CallColumns:
         self._apis: dict[str, int] = {}
         self._functions: dict[str, int] = {}
         self._results: dict[str, int] = {}
-        self._injected = Injected()
 
     def of(
-        self, frame: Frame, nest: Nest, registered_by: Array | None, processes: list[Process]
+        self,
+        frame: Frame,
+        nest: Nest,
+        registered_by: Array | None,
+        injected: Array,
+        processes: list[Process],
     ) -> dict[str, Column]:
         api, function, success = np.full((3, len(frame.signatures)), NONE, np.int32)
-        shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else None
-        called = frame.called if shown is None else np.unique(frame.signature[shown]).tolist()
+        shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else slice(None)
+        numbers = frame.signature[shown].astype(np.intp)
+        called = (
+            np.flatnonzero(np.bincount(numbers)).tolist() if frame.hidden.any() else frame.called
+        )
         for number in called:
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
             if signature.function.status:
                 success[number] = _code(self._results, _success(signature))
-        numbers = frame.signature.astype(np.intp)
-        result = success[numbers]
+        running, result = ~frame.returned[shown], success.take(frame.signature)
         result[~frame.returned] = NONE
         self._name_failures(frame, result)
-        if registered_by is None:
-            registered_by = np.full(len(frame), NONE)
+        by = np.full(len(numbers), NONE) if registered_by is None else registered_by[shown]
         pids = np.array([process.pid for process in processes], np.uint32)
-        injected = self._injected.of(frame)
-        columns = {
-            "id": Column(frame.id),
-            "process": Column(frame.process),
-            "pid": Column(pids.take(frame.process)),
-            "tid": Column(frame.tid),
-            "api": Column(api[numbers], None, self._apis),
-            "function": Column(function[numbers], None, self._functions),
-            "start_ns": Column(frame.start),
-            "duration_ns": Column(frame.duration, ~frame.returned),
-            "result": Column(result, result < 0, self._results),
-            "failed": Column(frame.failed),
-            "parent": Column(nest.parent, nest.parent < 0),
-            "depth": Column(nest.depth),
-            "registered_by": Column(registered_by, registered_by < 0),
-            "injected": Column(injected, injected < 0, KINDS),
-        }
-        if shown is None:
-            return columns
+        process, result, parent, injected = (
+            column[shown] for column in (frame.process, result, nest.parent, injected)
+        )
         return {
-            name: Column(values[shown], None if null is None else null[shown], categories)
-            for name, (values, null, categories) in columns.items()
+            "id": Column(frame.id[shown]),
+            "process": Column(process),
+            "pid": Column(pids.take(process)),
+            "tid": Column(frame.tid[shown]),
+            "api": Column(api.take(numbers), None, self._apis),
+            "function": Column(function.take(numbers), None, self._functions),
+            "start_ns": Column(frame.start[shown]),
+            "duration_ns": Column(frame.duration[shown], running),
+            "result": Column(result, result < 0, self._results),
+            "failed": Column(frame.failed[shown]),
+            "parent": Column(parent, parent < 0),
+            "depth": Column(nest.depth[shown]),
+            "registered_by": Column(by, by < 0),
+            "injected": Column(injected, injected < 0, KINDS),
         }
 
     def _name_failures(self, frame: Frame, result: Array) -> None:

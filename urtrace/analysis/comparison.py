@@ -60,7 +60,7 @@ class Run:
             return {}
         scan = next(self._scans)
         self.ended, self.losses = scan.batch.last, scan.batch.losses
-        self._functions.add(scan.batch.calls)
+        self._functions.add(scan.batch)
         if len(commands := self._commands.add(scan.batch)):
             self._kernels.add(commands)
         self._memory.add(scan)

@@ -4,9 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from urtrace.analysis.batch import Batch
 from urtrace.analysis.labels import Labels
 
 
@@ -22,16 +22,17 @@ class Failure(NamedTuple):
 
 
 class Errors:
-    """Takes a trace's calls a batch at a time, in order."""
+    """Takes a trace a batch at a time, in order."""
 
     def __init__(self) -> None:
         self._labels = Labels("api", "function", "result")
         self._counts: Counter[int] = Counter()
         self._first: dict[int, tuple[int, ...]] = {}
 
-    def add(self, calls: pa.Table) -> None:
-        if not pc.any(calls["failed"]).as_py():
+    def add(self, batch: Batch) -> None:
+        if not batch.frame.failed.any():
             return
+        calls = batch.calls
         failed = calls.filter(pc.and_(calls["failed"], calls["result"].is_valid()))
         if not len(failed):
             return

@@ -145,7 +145,7 @@ class Analyses:
 
     def _over_calls(self, analysis: OfCalls) -> OfCalls:
         for batch in self._batches(handles=False):
-            analysis.add(batch.calls)
+            analysis.add(batch)
         return analysis
 
     def _over_commands(self, analysis: OfCommands) -> OfCommands:

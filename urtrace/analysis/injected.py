@@ -1,12 +1,8 @@
 """Which calls had a fault injected: the collector writes a mark just before each."""
 
-from collections import Counter
-from typing import NamedTuple
-
 import numpy as np
-import pyarrow as pa
 
-from urtrace.read.arrays import NONE, Array, mix
+from urtrace.read.arrays import NONE, Array
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import MARKS_API
 
@@ -40,35 +36,3 @@ class Injected:
         waiting[at[rows[frame.returned[rows]]]] = False
         self._keys, self._kinds = keys[waiting], kinds[waiting]
         return found
-
-
-class Injection(NamedTuple):
-    fault: str
-    function: str
-    result: str | None
-    calls: int
-
-
-class Injections:
-    """Counts a trace's injected faults, a batch of calls at a time."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str, str | None]] = Counter()
-
-    def add(self, calls: pa.Table) -> None:
-        if calls["injected"].null_count == len(calls):
-            return
-        table = calls.select(["injected", "function", "result"])
-        table = table.filter(table["injected"].is_valid())
-        columns = [column.combine_chunks() for column in table.columns]
-        codes = [column.indices.fill_null(NONE).to_numpy() for column in columns]
-        _, firsts, counts = np.unique(mix(*codes), return_index=True, return_counts=True)
-        for row, count in sorted(zip(firsts.tolist(), counts.tolist(), strict=True)):
-            fault, function, result = (column[row].as_py() for column in columns)
-            self._counts[fault, function, result] += count
-
-    def merge(self, other: "Injections") -> None:
-        self._counts += other._counts
-
-    def rows(self) -> list[Injection]:
-        return [Injection(*names, count) for names, count in self._counts.items()]

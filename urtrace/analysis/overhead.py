@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-import pyarrow as pa
+import numpy as np
 
+from urtrace.analysis.batch import Batch
 from urtrace.analysis.functions import TimeByFunction
 
 
@@ -19,15 +20,17 @@ class Overhead(NamedTuple):
 
 
 class Overheads:
-    """Takes a trace's calls a batch at a time, in order."""
+    """Takes a trace a batch at a time, in order."""
 
     def __init__(self) -> None:
         self._times = TimeByFunction()
         self._nested: set[str] = set()
 
-    def add(self, calls: pa.Table) -> None:
-        self._times.add(calls)
-        self._nested.update(calls["api"].filter(calls["parent"].is_valid()).unique().to_pylist())
+    def add(self, batch: Batch) -> None:
+        self._times.add(batch)
+        frame = batch.frame
+        nested = np.bincount(frame.signature[(batch.nest.parent >= 0) & ~frame.hidden])
+        self._nested.update(frame.signatures[n].api for n in np.flatnonzero(nested).tolist())
 
     def merge(self, other: "Overheads") -> None:
         self._times.merge(other._times)

@@ -12,7 +12,7 @@ from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
 from urtrace.analysis.errors import Errors, Failure
 from urtrace.analysis.functions import FunctionTime, TimeByFunction
-from urtrace.analysis.injected import Injection, Injections
+from urtrace.analysis.injections import Injection, Injections
 from urtrace.analysis.parts import Scheduler, each, parts_of
 from urtrace.analysis.ranks import RankLoad, Ranks
 from urtrace.read import losses
@@ -51,11 +51,11 @@ class _Sums:
         self.devices_seen: list[int] = []  # when, for device#1 and on
         commands, errors = Commands(lists=False), Errors()
         for batch in read_ahead(batches(part, kinds=_NAMED_KINDS)):
-            self.functions.add(batch.calls)
-            self.injections.add(batch.calls)
+            self.functions.add(batch)
+            self.injections.add(batch)
             self.ranks.add(batch)
             self.work.add(commands.add(batch))
-            errors.add(batch.calls)
+            errors.add(batch)
             self._note_calls(batch, errors.rows())
             self.devices_seen += _new_devices(batch, len(self.devices_seen))
         self.losses = Counter(batch.losses)

@@ -27,7 +27,7 @@ SCHEMA = pa.schema(
 
 
 def in_calls(scan: Scan, signature: Signature, name: str, addresses: Array, rows: Array) -> Array:
-    """`Allocations.resolve` for the handles of one type, or the pointers, that some calls were given."""
+    """Resolves the handles of one type, or the pointers, that some calls were given."""
     types = np.full(len(rows), scan.types.number(signature, name))
     process, times = scan.frame.process[rows], scan.frame.start[rows]
     return scan.allocations.resolve(process, types, addresses, times)

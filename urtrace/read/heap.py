@@ -38,7 +38,7 @@ class Heap:
 
 class Places:
     """Where a run of bytes starts in each of many calls. Gathering a whole run costs no more than
-    gathering one value, so the first read copies `width` bytes of each, and the rest are strided."""
+    gathering one value, so the first read copies `width` bytes of each for the later ones."""
 
     __slots__ = ("_copy", "_width", "heap", "starts")
 
