@@ -11,6 +11,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import urtrace
+from tests.export.receivers import exported
 from tests.scale.jobs import generate
 from tests.support import urtrace as command
 from urtrace.analysis import parts
@@ -71,6 +72,14 @@ def test_exports_have_the_same_bytes(small_job, client, small_parts, tmp_path, f
         written.append((files, selected.calls, selected.commands))
     assert written[0] == written[1]
     assert selected.calls == len(urtrace.open(small_job).calls)
+
+
+def test_otlp_is_the_same(small_job, client):
+    there, here = (
+        exported(small_job, *more) for more in (["--scheduler", client.scheduler.address], [])
+    )
+    assert sorted(map(str, there.spans)) == sorted(map(str, here.spans)) != []
+    assert [log.body for log in there.logs] == [log.body for log in here.logs] != []
 
 
 def test_any_analysis_runs_on_each_rank(job, client, tmp_path):

@@ -7,14 +7,20 @@ import pandas as pd
 import pytest
 
 import urtrace
+from tests.export.receivers import NO_PROXY, http_sink
 from tests.files.timelines import READERS
 from tests.scale.jobs import generate
 from urtrace.analysis import parts, whole_numbers
 from urtrace.analysis.batch import batches
 from urtrace.analysis.compared_parts import compare_by_parts
+from urtrace.endpoints import read_endpoints
 from urtrace.export.comparison import comparison_json
 from urtrace.export.files.export import export
 from urtrace.export.files.selection import Selected, Selection
+from urtrace.export.otlp.by_parts import ExportByParts
+from urtrace.export.otlp.exporter import Export, Options
+from urtrace.export.otlp.model import Mapping
+from urtrace.export.otlp.sender import Patience
 from urtrace.read import stream
 from urtrace.read.source import Source
 
@@ -31,6 +37,12 @@ def both(monkeypatch):
             yield function()
 
     return both
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    for name, value in NO_PROXY.items():
+        monkeypatch.setenv(name, value)
 
 
 def in_order(frame):
@@ -66,6 +78,44 @@ def test_timelines(small_job, both, tmp_path_factory, form):
     by_parts, whole = both(timeline)
     assert by_parts == whole
     assert all(whole)
+
+
+def sent(trace, scheduler=None, *, by_parts=True):
+    with http_sink() as sink:
+        endpoints = read_endpoints({}, sink.url, "", print)
+        options = Options(Mapping(), Patience(0), 60)
+        if by_parts:
+            done = ExportByParts(Source(trace), endpoints, options, scheduler)
+        else:
+            done = Export(Source(trace), endpoints, options)
+        done.run(int)
+    for record in sink.logs:
+        record.observed_time_unix_nano = 0
+    for span in sink.spans:
+        span.attributes.sort(key=lambda pair: pair.key)
+    messages = sink.spans, sink.logs, [m for r in sink.metrics for m in r.scope_metrics[0].metrics]
+    return [sorted(one.SerializeToString() for one in some) for some in messages]
+
+
+def test_otlp(layered_job, monkeypatch):
+    monkeypatch.setattr(parts, "PROCESSES", 2)
+    by_parts, whole = sent(layered_job), sent(layered_job, by_parts=False)
+    assert all(whole)
+    assert by_parts[:2] == whole[:2]
+    assert set(by_parts[2]) <= set(whole[2])  # which may have points on the way too
+
+
+def test_otlp_resumes(small_job, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "PROCESSES", 2)
+    job, refusals = shutil.copytree(small_job, tmp_path / "t"), {2}
+    with http_sink(lambda number, _: (401, {}, b"") if number in refusals else None) as sink:
+        for finished in False, True:
+            endpoints = read_endpoints({}, sink.url, "", print)
+            done = ExportByParts(Source(job), endpoints, Options(Mapping(), Patience(0), 60), None)
+            done.run(int)
+            assert done.finished == finished
+    assert done.outlets["traces"].earlier
+    assert len({span.span_id for span in sink.spans}) == len(sink.spans) == len(sent(job)[0])
 
 
 def test_analyses(layered_job, both, analysis):

@@ -48,7 +48,7 @@ class Report(NamedTuple):
         return any(finding.severity == ERROR for finding in self.findings)
 
 
-class _Cases(NamedTuple):
+class Cases(NamedTuple):
     """What is left of a part of a trace once it is checked."""
 
     tallies: list[Tally]
@@ -93,9 +93,9 @@ class Checker:
         return [f for rule in self._misuse for f in rule.findings() if f.severity == ERROR]
 
     def report(self) -> Report:
-        return _report([self.cases()])
+        return report_of([self.cases()])
 
-    def cases(self) -> _Cases:
+    def cases(self) -> Cases:
         last = self._last
         assert last, "a trace has at least one batch"
         tallies = list(_tallies(self._rules))
@@ -103,7 +103,7 @@ class Checker:
             process = group.call.process + last.frame.source.first_process
             group.call = group.call._replace(process=process)
         processes = last.batch.processes
-        return _Cases(
+        return Cases(
             tallies,
             self._kernels,
             bool(processes),
@@ -120,7 +120,7 @@ class Checker:
     def _rules(self) -> list[Rule | idle.IdleDevices]:
         return [*self._misuse, *self._others, self._devices]
 
-    def merge(self, cases: _Cases) -> None:
+    def merge(self, cases: Cases) -> None:
         """Takes in those of a part of the trace, in place of its calls."""
         self._kernels.merge(cases.kernels)
         for own, other in zip(_tallies(self._rules), cases.tallies, strict=True):
@@ -132,18 +132,18 @@ class Checker:
 
 
 def check(source: Source, batch_size: int = SIZE, scheduler: Scheduler = None) -> Report:
-    parts = numbered_parts(source, scheduler)
-    return _report(each(partial(_check, batch_size), parts, scheduler))
+    parts = numbered_parts(source, scheduler, batch_size)
+    return report_of(each(partial(_check, batch_size), parts, scheduler))
 
 
-def _check(batch_size: int, part: Source) -> _Cases:
+def _check(batch_size: int, part: Source) -> Cases:
     commands, checker = Commands(lists=False), Checker()
     for scan in scans(read_ahead(batches(part, size=batch_size))):
         checker.add(scan, commands.add(scan.batch))
     return checker.cases()
 
 
-def _report(parts: Iterable[_Cases]) -> Report:
+def report_of(parts: Iterable[Cases]) -> Report:
     whole, every = Checker(), []
     for cases in parts:
         whole.merge(cases)
@@ -165,7 +165,7 @@ def _urgency(finding: Finding) -> tuple[bool, int, int]:
     return is_warning, -(finding.cost_ns or 0) * is_warning, finding.time_ns
 
 
-def _unchecked(parts: list[_Cases], has_kernels: bool) -> Iterator[str]:
+def _unchecked(parts: list[Cases], has_kernels: bool) -> Iterator[str]:
     if not any(part.recorded for part in parts):
         yield "Nothing was checked: no calls were recorded."
     for doubt in dict.fromkeys(doubt for part in parts for doubt in part.doubts):

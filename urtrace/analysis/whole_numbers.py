@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from urtrace.analysis.batch import batches
+from urtrace.analysis.batch import SIZE, batches
 from urtrace.analysis.parts import Scheduler, parts_of, streams
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import NEVER, Array
@@ -24,13 +24,14 @@ SAMPLED, MERGED = 256, 1 << 19  # one time in so many stays in memory; so many a
 _MOMENT = np.dtype([("time", "i8"), ("into_chunk", "u4"), ("process", "u4")])
 
 
-def numbered_parts(source: Source, scheduler: Scheduler) -> list[Source]:
+def numbered_parts(source: Source, scheduler: Scheduler, size: int = SIZE) -> list[Source]:
+    """Read them in batches of this size, on which it depends when a dead handle is forgotten."""
     parts = parts_of(source)
     if len(parts) == 1:
         return parts
     by_name = np.argsort([process.name for process in source.processes]).argsort()
     every: defaultdict[str, _Series] = defaultdict(_Series)
-    for number, noted in enumerate(streams(_moments, parts, scheduler)):
+    for number, noted in enumerate(streams(partial(_moments, size), parts, scheduler)):
         for series, moments in noted:
             moments["process"] = by_name[parts[number].first_process + moments["process"]]
             every[series].add(number, moments)
@@ -69,10 +70,10 @@ class _Replaying(Counters):
         return whole
 
 
-def _moments(part: Source) -> Iterator[tuple[str, Array]]:
+def _moments(size: int, part: Source) -> Iterator[tuple[str, Array]]:
     noted: list[tuple[str, Array]] = []
     part.counters = partial(_Noting, noted)
-    for _ in batches(part):
+    for _ in batches(part, size=size):
         yield from noted
         noted.clear()
 

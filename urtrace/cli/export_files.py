@@ -10,7 +10,7 @@ from urtrace.times import nanoseconds
 
 FORMATS = ("perfetto", "chrome", "parquet", "csv")
 TABLES = ("calls", "commands", "ranges", "memory", "handles", "translations", "processes", "losses")
-_OPTIONS = ("output", "start", "end", "filter", "table", "scheduler", "rank", "pid", "host")
+_OPTIONS = ("output", "start", "end", "filter", "table", "rank", "pid", "host")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -115,7 +115,7 @@ class Selected:
 
     def by_shares(self, function: Callable[["Selected"], Iterable[Item]]) -> Iterator[Item]:
         """What a generator yields for each part of the trace in turn, here or on Dask."""
-        parts = numbered_parts(self.source, self._scheduler)
+        parts = numbered_parts(self.source, self._scheduler, self._size)
         self.whole = self.whole._replace(share=len(parts), shares=len(parts) + 1)
         results = streams(partial(_counted, function), self._shares(parts), self._scheduler)
         for part, items in zip(parts, results, strict=True):

@@ -1,7 +1,7 @@
 """Sends a trace, finished or growing: its spans, metrics and findings, in one pass."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from urtrace.export.otlp.protobuf import encode_messages
 from urtrace.export.otlp.sender import Patience
 from urtrace.export.otlp.spans import Mapper, last_seen
 from urtrace.export.otlp.stencils import Stencils
+from urtrace.read.process import Process
 from urtrace.read.source import Source
 
 # A call is sent after the second look that sees it, and so in its final order among its peers.
@@ -37,57 +38,46 @@ class Options(NamedTuple):
     from_start: bool = False
 
 
-class Export:
-    def __init__(self, source: Source, endpoints: Mapping[str, Settings], options: Options) -> None:
+def batch_size(signals: Collection[str]) -> int:
+    return ANALYSED_BATCH if set(signals) - {TRACES} else SPANS_BATCH
+
+
+class Pass:
+    """Gives its outlets what each batch has for them."""
+
+    def __init__(self, source: Source, options: Options) -> None:
         self.source, self._options = source, options
         self.mapper = Mapper(options.mapping)
-        name = f"{next(iter(endpoints.values())).label} {options.mapping.spans_per_trace}"
-        self.ledger = Ledger(source.path, name, from_start=options.from_start)
-        self.outlets = {
-            signal: Outlet(settings, options.patience, self.mapper.ids, self.ledger)
-            for signal, settings in endpoints.items()
-        }
+        self.outlets: dict[str, Outlet] = {}
         self.batch: Batch | None = None  # the latest
-        self.finished = False  # with nothing left that a later export could send
-        self._metrics, self._checker = Metrics(), Checker()
+        self.losses: dict[str, int] = {}
+        self._metrics, self.checker = Metrics(), Checker()
         self._stencils = Stencils(options.mapping)
         self._due = 0
         self._stamps: dict[int, int] = {}  # of each process's latest points
         self._changed: set[int] = set()
         self._logged: set[tuple[int, int]] = set()
 
-    def run(self, advance: Callable[[int], None], until: Callable[[], bool] | None = None) -> None:
-        """With `until`, it follows the trace until that is true. `advance` is told of the calls."""
+    def read(self, until: Callable[[], bool] | None = None) -> Iterator[int]:
+        """Yields how many calls each batch had."""
 
         def is_over() -> bool:  # asked whenever the export has caught up with the program
             assert until
             self._report(time.time_ns())
             return until()
 
-        analyses = bool(self.outlets.keys() - {TRACES})
-        size = ANALYSED_BATCH if analyses else SPANS_BATCH
-        try:
-            read = batches(
-                self.source, size=size, follow=bool(until), until=is_over, period=LOOK_SECONDS
-            )
-            analysed = ((scan.batch, scan) for scan in scans(read))
-            plain = ((batch, None) for batch in read)
-            for batch, scan in analysed if analyses else plain:
-                self._send(batch, scan, follows=bool(until))
-                advance(int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :])))
-            for outlet in self.outlets.values():
-                outlet.sender.flush()
-            self.finished = all(
-                not outlet.sender.stopped or outlet.sender.delivery.unserved
-                for outlet in self.outlets.values()
-            )
-        finally:
-            self.ledger.close(finished=self.finished)
-            for outlet in self.outlets.values():
-                outlet.sender.close()
+        size = batch_size(self.outlets)
+        read = batches(
+            self.source, size=size, follow=bool(until), until=is_over, period=LOOK_SECONDS
+        )
+        analysed = ((scan.batch, scan) for scan in scans(read))
+        plain = ((batch, None) for batch in read)
+        for batch, scan in analysed if self.outlets.keys() - {TRACES} else plain:
+            self._send(batch, scan, follows=bool(until))
+            yield int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :]))
 
     def _send(self, batch: Batch, scan: Scan | None, follows: bool) -> None:
-        self.batch, mapped = batch, self.mapper.advance(batch)
+        self.batch, self.losses, mapped = batch, batch.losses, self.mapper.advance(batch)
         is_resuming = False
         if spans := self.outlets.get(TRACES):
             earlier = spans.earlier
@@ -100,7 +90,7 @@ class Export:
             self._metrics.add(mapped, scan)
             self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
         if scan and LOGS in self.outlets:
-            self._checker.add(scan, mapped.device.table)
+            self.checker.add(scan, mapped.device.table)
         # While it passes over what was sent before, the receiver has later points already.
         if batch.last or not is_resuming:
             self._report(batch.frame.horizon)
@@ -127,8 +117,12 @@ class Export:
         if (outlet := self.outlets.get(METRICS)) and (batch.last or outlet.sender.offer()):
             self._add_metrics(outlet, batch, np.minimum(last_seen(source), now).tolist())
         if outlet := self.outlets.get(LOGS):
-            found = self._checker.report().findings if batch.last else None
-            self._add_logs(outlet, batch, self._checker.errors_so_far() if found is None else found)
+            self._report_findings(outlet)
+
+    def _report_findings(self, outlet: Outlet) -> None:
+        assert self.batch
+        found = self.checker.report().findings if self.batch.last else self.checker.errors_so_far()
+        self._add_logs(outlet, self.batch.processes, found)
 
     def _add_metrics(self, outlet: Outlet, batch: Batch, times: list[int]) -> None:
         for number, process in enumerate(batch.processes):
@@ -142,7 +136,7 @@ class Export:
         self._changed.clear()
         outlet.sender.offer()
 
-    def _add_logs(self, outlet: Outlet, batch: Batch, findings: list[Finding]) -> None:
+    def _add_logs(self, outlet: Outlet, processes: list[Process], findings: list[Finding]) -> None:
         for finding in findings:
             process, number = finding.process, finding_number(finding)
             keys = key_of(Kind.FINDING, np.array([number]))
@@ -150,6 +144,37 @@ class Export:
                 span = self.mapper.ids.roots(np.array([process]), np.array([0]))[:, 0]
                 sources = self._options.mapping.with_sources
                 record = log_record(finding, span, time.time_ns(), sources=sources)
-                outlet.add(batch.processes, process, encode_messages([record]), keys)
+                outlet.add(processes, process, encode_messages([record]), keys)
             self._logged.add((process, number))
         outlet.sender.offer()
+
+
+class Export(Pass):
+    def __init__(self, source: Source, endpoints: Mapping[str, Settings], options: Options) -> None:
+        super().__init__(source, options)
+        name = f"{next(iter(endpoints.values())).label} {options.mapping.spans_per_trace}"
+        self.ledger = Ledger(source.path, name, from_start=options.from_start)
+        self.outlets = {
+            signal: Outlet(settings, options.patience, self.mapper.ids, self.ledger)
+            for signal, settings in endpoints.items()
+        }
+        self.finished = False  # with nothing left that a later export could send
+
+    def run(self, advance: Callable[[int], None], until: Callable[[], bool] | None = None) -> None:
+        """With `until`, it follows the trace until that is true. `advance` is told of the calls."""
+        try:
+            self._export(advance, until)
+            for outlet in self.outlets.values():
+                outlet.sender.flush()
+            self.finished = all(
+                not outlet.sender.stopped or outlet.sender.delivery.unserved
+                for outlet in self.outlets.values()
+            )
+        finally:
+            self.ledger.close(finished=self.finished)
+            for outlet in self.outlets.values():
+                outlet.sender.close()
+
+    def _export(self, advance: Callable[[int], None], until: Callable[[], bool] | None) -> None:
+        for calls in self.read(until):
+            advance(calls)
