@@ -9,10 +9,11 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "plan.h"
+
 struct settings settings;
 
-static const char *const api_names[] = {"ur", "opencl", "hip"};
-static bool api_is_left_out[LENGTH(api_names)];
+static char *api_list;
 static regex_t filter;
 static bool filtered;
 
@@ -60,19 +61,25 @@ static bool read_size(const char *name, u64 *size) {
   return true;
 }
 
+static bool is_word(const char *word, size_t length, const char *name) {
+  return strlen(name) == length && !strncasecmp(word, name, length);
+}
+
+#define FOR_EACH_API(word, length)                                                        \
+  for (const char *word = api_list; (length = strcspn(word += strspn(word, ", "), ", ")); \
+       word += length)
+
+/* The APIs are those that have a plan. */
 static bool read_apis(void) {
   const char *list = variable("URTRACE_API");
-  if (!list) return true;
-  memset(api_is_left_out, true, sizeof api_is_left_out);
-  for (const char *word = list; *(word += strspn(word, ", "));) {
-    size_t length = strcspn(word, ", "), i = 0;
-    while (i < LENGTH(api_names) &&
-           (strlen(api_names[i]) != length || strncasecmp(word, api_names[i], length)))
-      i++;
-    if (i == LENGTH(api_names))
-      return refuse("not recording, as URTRACE_API is not a list of ur, opencl and hip", list);
-    api_is_left_out[i] = false;
-    word += length;
+  size_t length;
+  if (!list || !(api_list = strdup(list))) return true;
+  FOR_EACH_API(word, length) {
+    unsigned i = 0;
+    while (i < plan_count && !is_word(word, length, plan_at(plans[i], plans[i]->api))) i++;
+    if (i == plan_count)
+      return refuse(
+          "not recording, as URTRACE_API is not a list of the APIs in `urtrace spec list`", list);
   }
   return true;
 }
@@ -106,15 +113,19 @@ bool settings_read(void) {
   settings.paused = is_on("URTRACE_PAUSED");
   settings.hip_tables = is_on("URTRACE_HIP_TABLES");
   settings.eager = is_on("URTRACE_EAGER");
-  return output && read_output(output) && find_home() && read_apis() && read_filter() &&
-         read_size("URTRACE_LAST", &settings.last) &&
+  if (!output || !read_output(output) || !find_home()) return false;
+  plans_load();
+  return read_apis() && read_filter() && read_size("URTRACE_LAST", &settings.last) &&
          read_size("URTRACE_MAX_SIZE", &settings.max_size);
 }
 
 bool settings_want_api(const char *api) {
-  for (size_t i = 0; i < LENGTH(api_names); i++)
-    if (!strcmp(api, api_names[i])) return !api_is_left_out[i];
-  return true;
+  if (!api_list || !strcmp(api, "urtrace")) return true;
+  size_t length;
+  FOR_EACH_API(word, length) {
+    if (is_word(word, length, api)) return true;
+  }
+  return false;
 }
 
 bool settings_want_function(const char *name) {

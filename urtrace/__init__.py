@@ -1,4 +1,4 @@
-"""Trace Unified Runtime, OpenCL and HIP calls, and read them as pandas tables.
+"""Trace Unified Runtime, OpenCL, Level Zero and HIP calls, and read them as pandas tables.
 
 PYTEST_DONT_REWRITE, or pytest would warn whenever this package is imported before its plugin.
 """

@@ -31,7 +31,7 @@ from urtrace.read.chunks import RECORD
 from urtrace.read.scope import narrow
 from urtrace.read.signatures import Signature
 from urtrace.read.source import Source
-from urtrace.spec import catalog
+from urtrace.spec import APIS, catalog, overlay
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace.export import SpanExporter
@@ -219,7 +219,7 @@ class Trace(Analyses):
 
     def _signature(self, function: str, api: str | None) -> Signature:
         apis: dict[str, str] = {}
-        for signature in chain(self.source.catalog.signatures, _built_in_signatures()):
+        for signature in chain(self.source.catalog.signatures, _built_in_signatures(function)):
             apis[signature.name] = own = signature.spec.api
             if signature.name == function and api in (None, own, signature.api, f"{own}_adapter"):
                 return signature
@@ -234,7 +234,12 @@ def _on_trace(function: Callable[[Trace], pd.DataFrame], part: Source) -> pd.Dat
     return function(Trace(part))
 
 
-def _built_in_signatures() -> Iterator[Signature]:
-    for api in catalog.APIS:
+def _built_in_signatures(wanted: str) -> Iterator[Signature]:
+    """Specs are slow to resolve, so the API that may have the function comes first."""
+
+    def is_other(api: str) -> bool:
+        return not wanted.startswith(tuple(overlay.load(api).library["prefixes"]))
+
+    for api in sorted(APIS, key=is_other):
         for spec in (release.spec for release in reversed(catalog.releases(api))):
             yield from (Signature(api, function, spec) for function in spec.functions)

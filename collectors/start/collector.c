@@ -18,7 +18,6 @@ static bool recording;
 bool collector_start(char **arguments) {
   if (!(recording = settings_read() && process_start())) return false;
   notes_start(arguments);
-  plans_load();
   if (!plan_count) complain("not recording, as the installation has no plans", settings.home);
   faults_start();
   return true;

@@ -10,9 +10,10 @@ from urtrace.dashboards.index.device import UNTIMED
 from urtrace.dashboards.index.memory import Curve
 from urtrace.dashboards.index.spans import Row, Spans
 from urtrace.read.process import Process
+from urtrace.spec import overlay
 
 DEVICE, MEMORY, THREAD = _SECTIONS = "device", "memory", "thread"
-_APIS = {"ur": "UR", "ur_adapter": "adapter", "opencl": "OpenCL", "hip": "HIP"}
+_APIS = {api: said.about.label for api, said in overlay.every().items()} | {"ur_adapter": "adapter"}
 
 
 @dataclass

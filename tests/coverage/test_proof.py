@@ -13,10 +13,10 @@ from tests.support import run
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import batches
 from urtrace.analysis.pandas_values import to_python
-from urtrace.spec import catalog, facts
+from urtrace.spec import APIS, facts
 
 SLOT = 64
-RELEASES = [(api, release) for api in catalog.APIS for release in facts.load(api)]
+RELEASES = [(api, release) for api in APIS for release in facts.load(api)]
 # Timing the device adds events and queue flags to what the runtime receives.
 HOST_ONLY = {"URTRACE_NO_DEVICE_TIMING": 1}
 

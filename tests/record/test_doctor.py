@@ -46,7 +46,7 @@ def test_an_unknown_release_is_raw():
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("int nothing;", "no Unified Runtime, OpenCL or HIP library"),
+        ("int nothing;", "no HIP, Level Zero, OpenCL or Unified Runtime library"),
         ("extern int absent; int *p = &absent;", "undefined symbol: absent"),
         ("__attribute__((constructor)) void f(void) { __builtin_trap(); }", "died of signal"),
     ],

@@ -52,6 +52,14 @@ def test_a_header_gives_the_built_in_spec(release):
     )
 
 
+def test_an_old_level_zero_header_adds_to_the_built_in_spec_and_takes_nothing_away(tmp_path):
+    text = runtimes.level_zero().header.read_text() + "\nze_result_t zeNovelty(uint32_t count);"
+    spec, _ = from_header(saved(tmp_path / "ze_api.h", text))
+    built_in, added = calls(spec_of("level_zero")), calls(spec)
+    assert added.pop("zeNovelty").parameters == (model.Parameter("count", model.Int(4)),)
+    assert added == built_in
+
+
 def test_the_hip_facts_are_those_of_the_header():
     found = hip.extract(runtimes.hip("debian").header.parents[1])
     assert set(found) == set(facts.load("hip")["5.2"])
@@ -99,9 +107,9 @@ def test_an_added_release_is_listed_once(tmp_path, text, home):
     ("change", "complaint"),
     [
         (lambda text: None, "No such file"),
-        (lambda text: "", "is not Unified Runtime's"),
-        (lambda text: "\x7fELF\0\0" * 100, "is not Unified Runtime's"),
-        (lambda text: runtimes.pocl().header.read_text(), "is not Unified Runtime's"),
+        (lambda text: "", "or Unified Runtime's ur_api.h"),
+        (lambda text: "\x7fELF\0\0" * 100, "or Unified Runtime's ur_api.h"),
+        (lambda text: runtimes.pocl().header.read_text(), "or Unified Runtime's ur_api.h"),
         (lambda text: text[: len(text) // 2], "does not compile"),
         (lambda text: text + " " * (8 << 20), "larger than 8 MiB"),
         (lambda text: text + "int urOdd(long double x);", "unsupported type long double"),

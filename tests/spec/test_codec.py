@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tests.spec.specs import releases, spec_of
 from urtrace.errors import UrtraceError
-from urtrace.spec import catalog, codec, layout
+from urtrace.spec import APIS, catalog, codec, layout
 from urtrace.spec import model as m
 
 WORD = m.Int(8)
@@ -74,7 +74,7 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("api", catalog.APIS)
+@pytest.mark.parametrize("api", APIS)
 def test_built_in_specs_come_back_unchanged(api):
     for spec in (catalog.MARKS, *(resolved.spec for resolved in releases(api))):
         assert codec.decode(codec.encode(spec)) == spec

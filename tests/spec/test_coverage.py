@@ -47,7 +47,7 @@ def test_hip_slots(release):
     ]
 
 
-@pytest.mark.parametrize("api", ["ur", "hip"])
+@pytest.mark.parametrize("api", ["ur", "hip", "level_zero"])
 def test_every_slot_is_a_function(api):
     for spec, _ in releases(api):
         assert {name for slots in spec.tables.values() for name in slots} <= {"", *calls(spec)}
@@ -86,3 +86,21 @@ def test_opencl_loader_exports(library):
     found = exports(library, spec)
     assert len(found) > 100
     assert found - set(calls(spec)) == set()
+
+
+@pytest.mark.parametrize(("release", "newer"), [("1.9.9", 0), ("1.33.1", 11)])
+def test_level_zero_loader_exports(release, newer):
+    spec = spec_of("level_zero")
+    found = exports(runtimes.level_zero(release).library, spec)
+    assert len(found) > 250
+    assert len(found - set(calls(spec))) == newer
+    assert not newer or set(calls(spec)) <= found
+
+
+def test_only_data_and_the_mock_know_of_level_zero():
+    root = Path(__file__).parents[2]
+    sources = [*(root / "urtrace").rglob("*.py"), *(root / "dashboards").rglob("*.py")]
+    sources += (root / "collectors").rglob("*.[ch]")
+    others = (path for path in sources if "mock" not in str(path.relative_to(root)))
+    names = re.compile(r"""["']level_zero|\bze[A-Z]|\bZE_RESULT""")
+    assert [path for path in others if names.search(path.read_text())] == []

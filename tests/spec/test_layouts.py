@@ -75,3 +75,8 @@ def test_opencl():
     drafts = "clCommand[A-Z]|clUpdateMutableCommands|(?i:mutable_dispatch_config)"
     headers = ["CL/opencl.h", "CL/cl_egl.h"]
     check(spec_of("opencl"), runtimes.pocl(), headers, at_least=1100, changed=drafts)
+
+
+def test_level_zero():
+    headers = ["ze_api.h", "zes_api.h", "zet_api.h"]
+    check(spec_of("level_zero"), runtimes.level_zero(), headers, at_least=2000)

@@ -5,10 +5,10 @@ import re
 import pytest
 
 from tests.spec.specs import calls, parameters, releases, spec_of
-from urtrace.spec import catalog, facts, model, overlay
+from urtrace.spec import APIS, facts, model, overlay
 from urtrace.spec.resolve import resolve
 
-each_api = pytest.mark.parametrize("api", catalog.APIS)
+each_api = pytest.mark.parametrize("api", APIS)
 
 
 def all_parameters(api):
@@ -70,7 +70,7 @@ def test_a_call_changes_the_life_of_one_object_and_perhaps_makes_an_event(api):
         for function in spec.functions:
             changed = [handle_type(p.shape) for p in parameters(function).values() if p.effect]
             kinds = [spec.handles[t].kind for t in changed if t]
-            assert len(set(kinds) - {"event", "command"}) <= 1, function.name
+            assert len(set(kinds) - {"event", "command", "build_log"}) <= 1, function.name
             assert len(set(kinds)) == len(kinds), function.name
 
 
@@ -108,7 +108,7 @@ def test_a_function_named_for_an_effect_has_it(api):
 
 
 def test_kinds_pair_across_apis():
-    kinds = {api: {h.kind for h in spec_of(api).handles.values()} for api in catalog.APIS}
+    kinds = {api: {h.kind for h in spec_of(api).handles.values()} for api in APIS}
     everywhere = {"context", "queue", "event", "program", "kernel", "allocation", "semaphore"}
     assert everywhere <= kinds["hip"]
     beneath_ur = {"platform", "device", "buffer", "sampler", "command_buffer", "command"}

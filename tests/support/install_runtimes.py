@@ -3,11 +3,13 @@
 import shutil
 import subprocess
 import sys
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
+from pathlib import Path
 
-from tests.support.runtimes import PYTHONS, ROOT, UR_RELEASES
+from tests.support.runtimes import LEVEL_ZERO_RELEASES, PYTHONS, ROOT, UR_RELEASES
 
 # Most of a release is a JIT compiler, sanitizers and copies of libraries.
 _KEPT_OF_UR = (
@@ -62,6 +64,21 @@ def install_hip(prefix, version):
     install_from_conda(prefix, f"hip-runtime-amd={version}")
 
 
+def install_level_zero(prefix, version):
+    install_from_conda(prefix, f"level-zero={version}")
+
+
+def install_level_zero_headers(prefix, package):
+    """Only unpacked: a loader on the system's path would give every SYCL test a second adapter."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "partial").mkdir()
+        apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={folder}", "-o", f"Dir::Cache={folder}"]
+        apt += ["-o", "APT::Sandbox::User=root"]  # its own user could not write there
+        for action in (["update"], ["download", package]):
+            subprocess.run([*apt, *action], cwd=folder, check=True)
+        subprocess.run(["dpkg-deb", "-x", *Path(folder).glob("*.deb"), prefix], check=True)
+
+
 def install_python(prefix, version):
     install_from_conda(prefix, f"python={version}")
 
@@ -80,6 +97,8 @@ def main():
     wanted = [(f"ur-{release}", install_ur, version) for release, version in UR_RELEASES.items()]
     wanted.append(("dpnp-2026.1", install_dpnp, "2026.1.0"))
     wanted.append(("hip-6.3", install_hip, "6.3.3"))
+    wanted += [(f"level-zero-{v}", install_level_zero, v) for v in LEVEL_ZERO_RELEASES]
+    wanted.append(("level-zero-headers", install_level_zero_headers, "libze-dev"))
     wanted += [(f"python-{release}", install_python, release) for release in PYTHONS]
     ROOT.mkdir(exist_ok=True)
     with ThreadPoolExecutor(3) as pool:

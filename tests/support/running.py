@@ -17,6 +17,8 @@ _NOT_INHERITED = (
     "OTEL_",
     "XPTI_",
     "UR_",
+    "ZE_",
+    "ZEL_",
     "PYTHONUNBUFFERED",
     "PYTHONDONTWRITEBYTECODE",
 )

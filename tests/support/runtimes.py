@@ -21,6 +21,7 @@ UR_RELEASES = {
     "2026.2": "2026.2.1",
 }
 HIP_RELEASES = ("debian", "6.3")
+LEVEL_ZERO_RELEASES = ("1.9.9", "1.33.1")
 PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
 
@@ -84,6 +85,15 @@ def hip(release="debian"):
     library = _need(prefix / "lib/libamdhip64.so")
     flags = (str(library), f"-Wl,-rpath,{prefix}/lib")
     return Runtime(library, {"LD_LIBRARY_PATH": f"{prefix}/lib"}, flags, prefix=prefix)
+
+
+def level_zero(release=LEVEL_ZERO_RELEASES[-1]):
+    """conda-forge's loader, which has no driver and no headers, and Debian's headers."""
+    prefix = ROOT / f"level-zero-{release}"
+    library = _need(prefix / "lib/libze_loader.so.1")
+    header = _need(ROOT / "level-zero-headers/usr/include/level_zero/ze_api.h")
+    flags = (f"-I{header.parent}", str(library), f"-Wl,-rpath,{prefix}/lib")
+    return Runtime(library, {"LD_LIBRARY_PATH": f"{prefix}/lib"}, flags, header, prefix)
 
 
 def python(release):

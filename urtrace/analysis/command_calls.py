@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from urtrace.analysis import command_sizes
+from urtrace.analysis import command_sizes, roles
 from urtrace.analysis.batch import Batch
 from urtrace.analysis.command_directions import directions
 from urtrace.analysis.command_marks import call_keys
@@ -58,6 +58,8 @@ class CommandCalls:
         for signature, every in groups:
             rows = every[~frame.hidden[every] & timed[frame.process[every]]]
             rows = rows[~self._submit(batch.nest.parent[rows])]
+            if roles.hands_over(signature):  # a layer above may do so in any later call
+                rows = rows[batch.nest.parent[rows] < 0]
             if len(rows):
                 values = Values(batch.objects, signature, rows)
                 tables.append(self._describe(values, events[rows], complete))

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from urtrace.analysis import roles
 from urtrace.analysis.command_values import DIMENSIONS, Values
 from urtrace.read.arrays import NONE, Array, split_by
 from urtrace.spec import model
@@ -33,7 +34,7 @@ def byte_counts(values: Values, pixel_bytes: Array | int) -> Array | int:
             volume[values.signed(array) != 0] = NONE
         known: Array = np.maximum(volume, NONE)
         return known
-    if "Bindless" in values.function.name or "Batch" in values.function.name:
+    if roles.unsized(values.signature):
         return NONE
     for names in (("WidthInBytes", "Height", "Depth"), ("width", "height"), *zip(BYTES)):
         if values.first(names[0]):

@@ -10,7 +10,7 @@ from urtrace.analysis.parameters import Parameters, follow
 from urtrace.read.arrays import NONE, Array
 from urtrace.read.cursor import Cursor, slots
 from urtrace.read.signatures import Signature
-from urtrace.spec import model
+from urtrace.spec import APIS, model, overlay
 from urtrace.spec.model import Parameter, Shape
 
 DIMENSIONS = 3
@@ -91,7 +91,9 @@ class Values(Parameters):
             for parameter in reversed(inputs)
             for path in self._fields(parameter.shape, ())
         }
-        return fields | {p.name: (p.shape, p, ()) for p in inputs}
+        paths = fields | {p.name: (p.shape, p, ()) for p in inputs}
+        synonyms = overlay.load(self.spec.api).synonyms if self.spec.api in APIS else {}
+        return {usual: paths[own] for usual, own in synonyms.items() if own in paths} | paths
 
     def _fields(
         self, shape: Shape, path: tuple[model.Field, ...]

@@ -26,7 +26,7 @@ LEAST_SHARE = 0.02
 MEASURES = {"self_ns": "time", "total_ns": "time", "peak_bytes": "memory"}  # the rest are counts
 _NAMED_KINDS = ("kernel", "queue", "device", "context", *roles.MEMORY_HANDLES)
 _PAUSED = losses.COUNTERS[0]
-_POLLS = r"clGetEventInfo|urEventGetInfo|hip(Event|Stream)Query\w*"
+_POLLS = "|".join(map(roles.pattern_of, ("asks_if_done", "may_ask_if_done")))
 
 
 class Change(NamedTuple):

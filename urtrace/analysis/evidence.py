@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.analysis import roles
 from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.mentions import CREATES, Mentions
 from urtrace.analysis.nesting import Nest
 from urtrace.read.arrays import NEVER, NONE, Array, find, stable_order
+from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
 
-TAKEN, CREATED = 0, 2  # roles; 1 is for what a call gives without creating it
+TAKEN, GIVEN, CREATED, SIGNALLED = ROLES = range(4)
 
 
 class Evidence(NamedTuple):
@@ -45,6 +47,7 @@ class Witness:
         self._frame, self._nest, self._mentions, self._found = frame, nest, mentions, found
         self._table = table
         self._old = [side._replace(handle=find(table["id"], side.handle)) for side in old]
+        self._signalled = _signalled(frame, mentions)
         self._layers, self._functions = _codes(tuple(frame.signatures))
         layer, outer = (self._layers.take(s) for s in (frame.signature, nest.caller_signature))
         self._nested = (nest.caller >= 0) & (layer != outer) & (layer >= 0) & (outer >= 0)
@@ -54,8 +57,8 @@ class Witness:
         return bool(len(self._old[1].call) or self._nested.any())
 
     def creations(self) -> Sides:
-        which = np.flatnonzero(self._mentions.effect == CREATES)
-        old = [side.take(side.role == CREATED) for side in self._old]
+        which = np.flatnonzero((self._mentions.effect == CREATES) | self._signalled)
+        old = [side.take(side.role >= CREATED) for side in self._old]
         return self._sides(old, which, which[self._nested[self._mentions.row[which]]])
 
     def of_calls(self, serials: Array) -> Sides:
@@ -107,8 +110,22 @@ class Witness:
     def _side(self, old: Evidence, which: Array, call: Array, detail: Array) -> Evidence:
         mentions = self._mentions
         role = np.where(mentions.effect[which] == CREATES, CREATED, mentions.output[which])
+        role[self._signalled[which]] = SIGNALLED
         new = Evidence(call, self._found[which], role, detail)
         return Evidence._make(map(np.concatenate, zip(old, new, strict=True)))
+
+
+def _signalled(frame: Frame, mentions: Mentions) -> Array:
+    """Which mentions are of an existing event that a command will complete."""
+    places = [
+        slot.cursor.at
+        for signature, rows in frame.groups(roles.signalled_events)
+        for slot in slots(frame, signature, rows)
+        if slot.parameter in roles.signalled_events(signature)
+    ]
+    if not places:
+        return np.zeros(len(mentions.at), bool)
+    return np.isin(mentions.at, np.concatenate(places))
 
 
 @functools.lru_cache(2)

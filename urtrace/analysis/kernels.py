@@ -80,11 +80,15 @@ def _namings(
 ) -> Iterator[tuple[Array, Cursor]]:
     """Kernels with references to their names: a string given to create one, or an info result."""
     parameters = signature.function.parameters
-    strings = [p for p in parameters if p.direction == "in" and _is_string(p.shape)]
+    strings = [p for p in parameters if p.direction == "in" and _holds_string(p.shape, signature)]
     if strings and len(making := rows[created[rows] >= 0]):
         for slot in slots(frame, signature, making):
             if slot.parameter is strings[-1]:
-                yield created[making], slot.cursor
+                shape, cursor = slot.parameter.shape, slot.cursor
+                if isinstance(shape, model.Pointer) and isinstance(shape.target, model.Record):
+                    fields = cursor.follow().readable().cursor.fields(shape.target)
+                    cursor = next(inside for field, inside in fields if _is_string(field.shape))
+                yield created[cursor.row], cursor
     queries = [p for p in parameters if isinstance(p.shape, model.Choice) and p.direction == "out"]
     if queries and len(asking := rows[taken[rows] >= 0]):
         by_name = {slot.parameter.name: slot for slot in slots(frame, signature, asking)}
@@ -101,8 +105,15 @@ def _namings(
 
 def _may_name(signature: Signature) -> bool:
     shapes = (parameter.shape for parameter in signature.function.parameters)
-    names = any(_is_string(shape) or isinstance(shape, model.Choice) for shape in shapes)
+    names = any(_holds_string(s, signature) or isinstance(s, model.Choice) for s in shapes)
     return names and "kernel" in kinds_in(signature)
+
+
+def _holds_string(shape: Shape, signature: Signature) -> bool:
+    """It is one, or points to a record that has one."""
+    if isinstance(shape, model.Pointer) and isinstance(shape.target, model.Record) and shape.single:
+        return any(_is_string(f.shape) for f in signature.spec.records[shape.target.name].fields)
+    return _is_string(shape)
 
 
 def _is_string(shape: Shape) -> bool:

@@ -64,7 +64,7 @@ class Access(NamedTuple):
 def accesses(scan: Scan) -> Iterator[Access]:
     """The application's calls, failed or not."""
     for read in scan.groups(roles.touches_memory, scan.own):
-        if not roles.matches(_IN_PIXELS, read.signature.name):
+        if not roles.matches(_IN_PIXELS, read.signature.name) and not roles.unsized(read.signature):
             width, height, depth = shape = _shape(read)
             sides = (_SOURCE, _DESTINATION, _BUFFER, _POINTER)
             found = (_operand(scan, read, names, shape) for names in sides)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from urtrace.read.signatures import Signature
-from urtrace.spec import model
+from urtrace.spec import model, overlay
 
 Role = Callable[[Signature], bool]
 
@@ -23,19 +23,36 @@ def enqueues(*kinds: str) -> Role:
     return lambda signature: signature.function.enqueues in kinds
 
 
-waits = named(r"clFinish|clWaitForEvents|urQueueFinish|urEventWait|hip\w+Synchronize(_spt)?")
-synchronous = named(r"hip(Drv)?Memcpy(?!\w*Async)\w*")
-builds = named(r"cl(Build|Compile|Link)Program|urProgram(Build|Compile|Link)(Exp)?")
-specialises = named(r"\w+SetSpecializationConstants?|clSetProgramSpecializationConstant")
-sets_argument = named(r"clSetKernelArg\w*|urKernelSetArg\w+")
-frees_everything = named(r"hipDevice(PrimaryCtx)?Reset")
-begins_capture = named(r"hipStreamBeginCapture\w*|urQueueBegin\w*Capture\w+")
-flushes = named(r"clFlush|urQueueFlush")
-selects_device = named(r"hipSetDevice")
-makes_user_event = named(r"clCreateUserEvent")
-completes_user_event = named(r"clSetUserEventStatus")
-asks_if_done = named(r"hip(Event|Stream)Query(_spt)?")
-may_ask_if_done = named(r"clGetEventInfo|ur(Event|Queue)GetInfo")
+def stated(role: str) -> Role:
+    """The functions that the overlays give this role."""
+    return lambda signature: matches(pattern_of(role), signature.name)
+
+
+@functools.cache
+def pattern_of(role: str) -> str:
+    return "|".join(said.roles[role] for said in overlay.every().values() if role in said.roles)
+
+
+waits = stated("waits")
+synchronous = stated("synchronous")
+makes_program = stated("makes_program")
+builds = stated("builds")
+reports_build = stated("reports_build")
+gives_log = stated("gives_log")
+specialises = stated("specialises")
+sets_argument = stated("sets_argument")
+frees_everything = stated("frees_everything")
+begins_capture = stated("begins_capture")
+flushes = stated("flushes")
+selects_device = stated("selects_device")
+makes_user_event = stated("makes_user_event")
+completes_user_event = stated("completes_user_event")
+counts_events = stated("counts_events")
+asks_if_done = stated("asks_if_done")
+may_ask_if_done = stated("may_ask_if_done")
+unsized = stated("unsized")
+makes_recording = stated("makes_recording")
+hands_over = stated("hands_over")
 DONE_QUERIES = r"\w+_(EXECUTION_STATUS|QUEUE_INFO_EMPTY)"
 
 launches = enqueues("kernel")
@@ -52,6 +69,11 @@ MEMORY_KINDS = {
     "device": r"\w*",
 }
 MEMORY_HANDLES = ("allocation", "buffer", "physical_memory")
+
+
+def signalled_events(signature: Signature) -> list[model.Parameter]:
+    pattern, parameters = pattern_of("signals"), signature.function.parameters
+    return [p for p in parameters if matches(pattern, f"{signature.name}.{p.name}")]
 
 
 def released_type(signature: Signature) -> str | None:

@@ -2,20 +2,33 @@
 
 An outer handle gets the first of these that applies, and only where there is one answer:
 1. Its call creates as many of its kind as the nested calls create and leave alive.
+   An event that they are given to signal counts instead of any that they create.
 2. A nested call of another function mentions a handle of the same kind at the same address.
 3. It is the only one of its kind that its call takes, and the nested calls take only one.
    If the nested call is the same function one layer down, any number pair up in order.
 4. Its call gives or takes a native handle, which is a live handle of its kind.
+
+A list that only keeps work for a queue to execute is not that queue.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from urtrace.analysis.evidence import CREATED, NO_EVIDENCE, TAKEN, Evidence, Sides, Witness
+from urtrace.analysis import roles
+from urtrace.analysis.evidence import (
+    CREATED,
+    NO_EVIDENCE,
+    ROLES,
+    SIGNALLED,
+    TAKEN,
+    Evidence,
+    Sides,
+    Witness,
+)
 from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.lifetimes import Handles, handle_keys
-from urtrace.analysis.mentions import HandleTypes, Mentions
+from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions
 from urtrace.analysis.nesting import Nest
 from urtrace.read.arrays import NONE, Array, firsts, lookup, mix, stable_order
 from urtrace.read.cursor import slots
@@ -38,6 +51,7 @@ class Translator:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
         self._carried: Sides = NO_EVIDENCE, NO_EVIDENCE  # of outer calls that have not ended
+        self._recordings: Array = np.empty(0, np.int64)  # their ids
 
     @property
     def pinned(self) -> Array:
@@ -52,6 +66,10 @@ class Translator:
         found: Array,
         handles: Handles,
     ) -> Pairs:
+        for _, rows in frame.groups(roles.makes_recording):
+            made = found[(mentions.effect == CREATES) & np.isin(mentions.row, rows)]
+            ids = handles.table["id"]
+            self._recordings = np.append(ids[np.isin(ids, self._recordings)], ids[made])
         if len({signature.api for signature in frame.signatures} - {MARKS_API}) < 2:
             return Pairs._make(np.empty((3, 0), np.int64))
         table = handles.table
@@ -63,24 +81,35 @@ class Translator:
         )
         pairs = [Pairs._make(np.empty((3, 0), np.int64))]
         if witness.has_nested_calls:
-            outer, inner = witness.creations()
+            outer, inner = self._without_recordings(table, witness.creations())
             outer = outer.take(~np.isin(outer.call, open_serials))
             pairs.append(_record(table, *self._created_together(table, outer, inner)))
             unsolved = witness.unsolved_calls()
             sides = witness.of_calls(unsolved[~np.isin(unsolved, open_serials)])
+            sides = self._without_recordings(table, sides)
             pairs.append(_record(table, *self._same_address(table, *sides)))
             pairs.append(_record(table, *self._used_together(table, *sides)))
         for signature, rows in frame.groups(lambda s: s.name.endswith(NATIVE_FUNCTIONS)):
             pairs += self._native(frame, signature, rows, handles)
         return Pairs._make(map(np.concatenate, zip(*pairs, strict=True)))
 
+    def _without_recordings(self, table: HandleTable, sides: Sides) -> Sides:
+        outer, inner = sides
+        if not len(self._recordings):
+            return sides
+        return outer, inner.take(~np.isin(table["id"][inner.handle], self._recordings))
+
     def _groups(self, table: HandleTable, side: Evidence) -> Array:
         """A number for each call and kind, with room to add a role."""
         kinds = self._types.kind_of[table["type"][side.handle]]
-        groups: Array = (side.call * len(self._types.kinds) + kinds) * 3
+        groups: Array = (side.call * len(self._types.kinds) + kinds) * len(ROLES)
         return groups
 
     def _created_together(self, table: HandleTable, outer: Evidence, inner: Evidence) -> Match:
+        if (signalled := inner.role == SIGNALLED).any():
+            groups = self._groups(table, inner)
+            inner = inner.take(signalled | ~np.isin(groups, groups[signalled]))
+            inner = _distinct(inner._replace(role=np.full_like(inner.role, CREATED)))
         ends = lookup(table["birth"][outer.handle], index_in(outer.call, inner.call))
         inner = inner.take(table["death"][inner.handle] >= ends)
         return self._in_order(table, outer, inner, np.ones(len(inner.call), bool))

@@ -10,12 +10,6 @@ if TYPE_CHECKING:
     from urtrace.read.process import Process
     from urtrace.record.discovery import Found
 
-_NAMES = {"ur": "Unified Runtime", "opencl": "OpenCL", "hip": "HIP"}
-_HOW = {
-    "ur": "at the loader's exported functions, and at its adapters where it wraps their handles",
-    "opencl": "at its exported functions, and at the extension functions that it hands out",
-    "hip": "at its exported functions, and at those that hipGetProcAddress hands out",
-}
 _XPTI_MISSING = 7  # a loss counter
 
 
@@ -29,11 +23,12 @@ def run(options: argparse.Namespace) -> int:
     from concurrent.futures import ThreadPoolExecutor
 
     from urtrace.record.discovery import Found, find_runtimes
+    from urtrace.spec.overlay import titles
 
     named = [Found(os.path.abspath(path), "command line") for path in options.libraries]
     runtimes = named or find_runtimes()
     if not runtimes:
-        print("No Unified Runtime, OpenCL or HIP library found. Name one: urtrace doctor LIBRARY")
+        print(f"No {titles()} library found. Name one: urtrace doctor LIBRARY")
     traceable = []
     with ThreadPoolExecutor(4) as pool:
         for found, facts in zip(runtimes, pool.map(_examine, runtimes), strict=True):
@@ -49,6 +44,7 @@ def _examine(found: "Found") -> dict[str, str]:
 
     from urtrace.read.source import Source
     from urtrace.record.probe import probe
+    from urtrace.spec.overlay import titles
 
     with tempfile.TemporaryDirectory() as trace:
         outcome = probe(found.library, trace, is_driver=found.is_driver)
@@ -58,24 +54,27 @@ def _examine(found: "Found") -> dict[str, str]:
             how = "at the OpenCL loader that programs reach it through"
             return {"holds": f"an OpenCL driver: {outcome.text}", "traced": how}
         if not os.listdir(trace):
-            return {"problem": "it is no Unified Runtime, OpenCL or HIP library, and links none"}
+            return {"problem": f"it is no {titles()} library, and links none"}
         return _describe(found.library, Source(trace).processes[0])
 
 
 def _describe(library: str, process: "Process") -> dict[str, str]:
-    hooked = [entry for entry in process.libraries + process.unknown if entry[0] in _NAMES]
+    from urtrace.spec import APIS, overlay
+
+    hooked = [entry for entry in process.libraries + process.unknown if entry[0] in APIS]
     own = [(api, path) for api, path in hooked if _is_same(path, library)]
     if process.counters[_XPTI_MISSING]:
         return {"problem": "Unified Runtime is inside it, but libxptifw.so does not load"}
     if not own:
         return {"traced": "through " + ", ".join(path for _, path in hooked)}
     api, path = own[0]
+    about = overlay.load(api).about
     in_sycl = api == "ur" and os.path.basename(path).startswith("libsycl")
-    how = "through XPTI, as libsycl exports none of it" if in_sycl else _HOW[api]
+    how = "through XPTI, as libsycl exports none of it" if in_sycl else about.traced
     if own[0] in process.unknown:
         how += "; with raw arguments, until `urtrace spec add HEADER` teaches it this release"
-        return {"holds": f"{_NAMES[api]} of an unknown release", "traced": how}
-    return {"holds": f"{_NAMES[api]}, read as release {process.releases[api]}", "traced": how}
+        return {"holds": f"{about.title} of an unknown release", "traced": how}
+    return {"holds": f"{about.title}, read as release {process.releases[api]}", "traced": how}
 
 
 def _is_same(path: str, other: str) -> bool:

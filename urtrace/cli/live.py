@@ -12,6 +12,7 @@ from typing import BinaryIO
 from urtrace.cli import complain
 from urtrace.errors import UrtraceError
 from urtrace.record.settings import Settings, add_mock_options
+from urtrace.spec import APIS
 
 _LIBRARY_PATH = [".", "../lib/", "/lib/", "/usr/local/lib/", "/usr/lib/"]
 
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--filter", metavar="REGEX", help="print functions whose whole name matches"
     )
-    parser.add_argument("--api", metavar="LIST", help="which of ur,opencl,hip; by default all")
+    parser.add_argument("--api", metavar="LIST", help=f"which of {','.join(APIS)}; by default all")
     switch("--json", "print Chrome's trace event format")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--file", help="print to this file instead of stderr")

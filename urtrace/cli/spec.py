@@ -6,8 +6,8 @@ import argparse
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show the built-in and added releases")
-    add = actions.add_parser("add", help="learn a Unified Runtime release")
-    add.add_argument("header", metavar="HEADER", help="its ur_api.h")
+    add = actions.add_parser("add", help="learn a release of a oneAPI runtime")
+    add.add_argument("header", metavar="HEADER", help="its ur_api.h or ze_api.h")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -28,18 +28,23 @@ def _add(header: str) -> None:
     spec, unexplained = from_header(Path(header))
     path = plans.install(spec)
     calls = sum(function.role == "call" for function in spec.functions)
-    print(f"Added ur {spec.release}, with {calls} functions: {path}")
+    print(f"Added {spec.api} {spec.release}, with {calls} functions: {path}")
     if unexplained:
         complain(f"recorded as addresses or bytes, with no meaning: {', '.join(unexplained)}")
 
 
 def _list() -> None:
     from urtrace.record import plans
-    from urtrace.spec import catalog
+    from urtrace.spec import APIS, facts
 
-    print(f"{'API':8}{'RELEASE':16}{'FUNCTIONS':>9}  SOURCE")
-    for source, specs in (("built in", catalog.builtin()), ("added", plans.installed())):
-        for spec in specs:
-            if spec.api in catalog.APIS:
-                calls = sum(function.role == "call" for function in spec.functions)
-                print(f"{spec.api:8}{spec.release:16}{calls:9}  {source}")
+    rows = [
+        (api, release, sum(isinstance(fact, facts.Function) for fact in found), "built in")
+        for api in APIS
+        for release, found in facts.load(api).items()
+    ]
+    rows += [
+        (spec.api, spec.release, sum(f.role == "call" for f in spec.functions), "added")
+        for spec in plans.installed()
+    ]
+    for api, release, calls, source in [("API", "RELEASE", "FUNCTIONS", "SOURCE"), *rows]:
+        print(f"{api:12}{release:16}{calls:>9}  {source}")

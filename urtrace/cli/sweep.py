@@ -8,6 +8,7 @@ import signal
 from urtrace.cli import complain
 from urtrace.errors import UrtraceError
 from urtrace.record.settings import Settings, add_mock_options
+from urtrace.spec import APIS
 
 _MOST_JOBS = 1024
 
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=".*",
         help="fail only functions whose whole name matches",
     )
-    parser.add_argument("--api", metavar="LIST", help="which of ur,opencl,hip; by default all")
+    parser.add_argument("--api", metavar="LIST", help=f"which of {','.join(APIS)}; by default all")
     parser.add_argument(
         "--every-error", action="store_true", help="try each documented error, not just one"
     )

@@ -23,7 +23,7 @@ _SHOWN = 15
 _LEAVE_CALLS_OUT = ("URTRACE_API", "URTRACE_FILTER", "URTRACE_LAST", "URTRACE_PAUSED")
 WHY_EMPTY = """\
 No calls were recorded. That happens when:
-  - the program loaded no Unified Runtime, OpenCL or HIP library, or never called it;
+  - the program loaded no library of an API in `urtrace spec list`, or never called it;
   - it is linked statically or is setuid, so the dynamic linker does not load the tracer;
   - it was started with a cleared environment, as by env -i, sudo, ssh or a container;
   - --api or --filter left every call out, or recording was paused.

@@ -111,11 +111,14 @@ class Values:
         )
         unit = 1 if pointer.in_bytes else size
         limits = {n for s in (pointer, *cases) if isinstance(s, Pointer) for n in s.limits}
+        direct = [n for n in pointer.limits if isinstance(n, int) or self.scalar(scope[n].shape)]
+        is_shared = bool(start and not direct)  # one count gives the room, and takes the length
+        rooms = (self._limit(n, scope, 0) or 0 for n in (pointer.limits if is_shared else direct))
+        room = min(rooms, default=len(data)) * unit
+        length = min(len(data), room) if is_shared else len(data)
         for name in (name for name in scope if name in limits):
             if isinstance(scope[name].shape, Pointer):
-                self.answer(scope[name].shape, scope[name].address, len(data) // unit, scope, kept)
-        direct = [n for n in pointer.limits if isinstance(n, int) or self.scalar(scope[n].shape)]
-        room = min((self._limit(n, scope, 0) or 0 for n in direct), default=len(data)) * unit
+                self.answer(scope[name].shape, scope[name].address, length // unit, scope, kept)
         if start:  # a list of handles is cut to fit, as runtimes do
             _store(start, room, data if unit == 1 else data[:room])
         return min(len(data), room) // unit

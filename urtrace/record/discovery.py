@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from urtrace.spec import overlay
+
+_FILES = "|".join(name for said in overlay.every().values() for name in said.about.files.split())
 # Wheels rename their copies: libOpenCL-1a2b3c4d.so.1.0.0.
-_RUNTIME = re.compile(
-    r"(lib(?:OpenCL|mali|GLES_mali|ur_loader|sycl|amdhip64))(?:-[0-9a-f]{8})?\.so(?:\.\d+)*"
-)
+_RUNTIME = re.compile(rf"({_FILES})(?:-[0-9a-f]{{8}})?\.so(?:\.\d+)*")
 
 
 class Found(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 import struct
 
-from urtrace.spec import layout, model
+from urtrace.spec import APIS, layout, model, overlay
 from urtrace.spec.model import Function, Parameter, Spec
 
 # As in collectors/faults/roles.h.
@@ -70,10 +70,8 @@ def _kind(parameter: Parameter, spec: Spec) -> str | None:
 
 
 def _out_of_memory(function: Function, spec: Spec) -> str:
-    if spec.api == "opencl":
-        is_buffer = "Buffer" in function.name
-        return "CL_MEM_OBJECT_ALLOCATION_FAILURE" if is_buffer else "CL_OUT_OF_RESOURCES"
-    return "hipErrorOutOfMemory" if spec.api == "hip" else "UR_RESULT_ERROR_OUT_OF_DEVICE_MEMORY"
+    statuses = overlay.load(spec.api).failures.out_of_memory if spec.api in APIS else {}
+    return overlay.first_match(statuses, function.name) or ""
 
 
 def _zeroed(function: Function, spec: Spec) -> tuple[int, int]:

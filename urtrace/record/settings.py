@@ -7,8 +7,8 @@ import sys
 from typing import NamedTuple
 
 from urtrace.errors import UrtraceError
+from urtrace.spec import APIS
 
-APIS = ("ur", "opencl", "hip")
 _SIZE = r"(?ai)(\d+\.?\d*|\.\d+) *(?:([KMGT])(?:iB|B)?|B)?"
 _SMALLEST_SIZE = 1 << 20
 _LARGEST_SIZE = 1 << 60

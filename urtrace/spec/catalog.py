@@ -1,9 +1,7 @@
 """The specs that come with urtrace."""
 
-from urtrace.spec import facts, model, overlay
+from urtrace.spec import APIS, facts, model, overlay
 from urtrace.spec.resolve import Resolved, resolve
-
-APIS = ("opencl", "ur", "hip")
 
 _NAME = model.Parameter("name", model.Pointer(model.Char(), limits=(), stride=1))
 _LOG = model.Parameter("log", model.Pointer(model.Char(), limits=(), stride=1, content="log"))

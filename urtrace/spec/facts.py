@@ -19,7 +19,7 @@ DATA = Path(__file__).parent / "data"
 class Member(Struct, frozen=True, array_like=True, omit_defaults=True):
     name: str
     type: str
-    notes: str = ""  # Unified Runtime's annotations: [in][range(0, count)]
+    notes: str = ""  # oneAPI's annotations: [in][range(0, count)]
     offset: int = 0
 
 
@@ -70,10 +70,14 @@ Fact: TypeAlias = Typedef | Opaque | Record | Enum | Constant | Signature | Func
 _Line: TypeAlias = tuple[str, Fact]
 
 
+def path(api: str, directory: Path = DATA) -> Path:
+    return directory / f"{api}.jsonl"
+
+
 def load(api: str, directory: Path = DATA) -> dict[str, list[Fact]]:
     """The facts of each release, oldest release first."""
     releases = defaultdict(list)
-    lines = msgspec.json.Decoder(_Line).decode_lines((directory / f"{api}.jsonl").read_bytes())
+    lines = msgspec.json.Decoder(_Line).decode_lines(path(api, directory).read_bytes())
     for names, fact in lines:
         for name in names.split():
             releases[name].append(fact)
@@ -87,7 +91,7 @@ def save(api: str, releases: dict[str, list[Fact]], directory: Path = DATA) -> N
             holders[fact].append(name)
     ordered = sorted(holders, key=lambda fact: (type(fact).__name__, fact.name))
     lines = [(" ".join(holders[fact]), fact) for fact in ordered]
-    (directory / f"{api}.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(lines))
+    path(api, directory).write_bytes(msgspec.json.Encoder().encode_lines(lines))
 
 
 def _version(release: str) -> list[float]:

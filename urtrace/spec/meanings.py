@@ -52,7 +52,7 @@ def _annotated(notes: str) -> Meaning:
             case "in,out", _:
                 meaning = replace(meaning, direction="inout")
             case "range", "0", count:
-                meaning = replace(meaning, count=count)
+                meaning = replace(meaning, count=count.strip("*`"))
             case "typename", query, size:
                 meaning = replace(meaning, select=query, count=size)
             case "tagged_by", tag:

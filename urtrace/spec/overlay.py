@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-OVERLAYS = Path(__file__).parent / "overlays"
+from urtrace.spec import APIS, OVERLAYS
 
 
 class Part(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -63,13 +63,38 @@ class Group(Part, frozen=True):
     flags: bool = False
 
 
+class About(Part, frozen=True):
+    title: str
+    label: str  # where there is little room
+    files: str  # the names of the libraries that hold it, up to ".so"
+    traced: str  # for `urtrace doctor`
+
+
+class Failures(Part, frozen=True):
+    likely: str  # what can happen to a correct program, most telling first
+    otherwise: str  # for a function whose documentation lists no errors
+    out_of_memory: dict[str, str]  # the status, and the functions that give it
+
+
+class Severity(Part, frozen=True):
+    """What `urtrace check` makes of a failed call. Both are regular expressions."""
+
+    on: str
+    results: str
+    level: Literal["error", "warning"] | None = None  # None for an answer
+    unless_query: bool = False
+
+
 class Overlay(Part, frozen=True):
+    about: About
+    failures: Failures
     library: dict[str, Any]
     status: str
     status_type: str
     handle_name: str
     rules: tuple[Rule, ...]
     releases: dict[str, dict[str, Any]] = {}
+    headers: tuple[str, ...] = ()  # if they are annotated; the main one is first
     chain: str = ""
     flags: str = ""
     not_values: str = ""
@@ -79,10 +104,23 @@ class Overlay(Part, frozen=True):
     properties: dict[str, dict[str, str]] = {}
     results: dict[str, str] = {}
     enqueues: dict[str, str] = {}
+    roles: dict[str, str] = {}  # regular expressions
+    synonyms: dict[str, str] = {}
+    severities: tuple[Severity, ...] = ()
 
 
+@cache
 def load(api: str) -> Overlay:
-    return msgspec.toml.decode((OVERLAYS / f"{api}.toml").read_bytes(), type=Overlay)
+    return msgspec.toml.decode(Path(OVERLAYS, f"{api}.toml").read_bytes(), type=Overlay)
+
+
+def every() -> dict[str, Overlay]:
+    return {api: load(api) for api in APIS}
+
+
+def titles() -> str:
+    *others, last = (said.about.title for said in every().values())
+    return f"{', '.join(others)} or {last}"
 
 
 def matches(patterns: str, text: str) -> bool:

@@ -15,13 +15,15 @@ from urtrace.read.signatures import Signature
 
 MARK = "urtrace_build_log"
 MAX_LOG = 1 << 20
-_has_log = roles.named(rf"\w+GetProgramBuildInfo|urProgramGetBuildInfo|{MARK}")
-_makes_kernels = roles.named(r"clCreateKernel\w*")
+
+
+def _has_log(signature: Signature) -> bool:
+    return roles.gives_log(signature) or signature.name == MARK
 
 
 def _may_have_log(signature: Signature) -> bool:
     """A build that was given a callback returns early, and its failure shows only afterwards."""
-    return roles.builds(signature) or _makes_kernels(signature)
+    return roles.builds(signature) or roles.reports_build(signature)
 
 
 class BuildLogs:

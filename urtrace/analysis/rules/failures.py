@@ -5,13 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from urtrace.analysis import roles
-from urtrace.analysis.finding import ERROR, WARNING, Finding, Tally
+from urtrace.analysis.finding import ERROR, Finding, Tally
 from urtrace.analysis.rules.build_logs import BuildLogs
 from urtrace.analysis.scan import Scan
 from urtrace.read import names
 from urtrace.read.arrays import NONE, Array, split_by
 from urtrace.read.signatures import Signature
+from urtrace.spec import overlay
 from urtrace.spec.model import EnumType
+from urtrace.spec.overlay import Severity
 
 _QUERY = r"\w*(Get|Is[A-Z]|Query|Can[A-Z]|Select|Suggest|Supports?)\w*"
 _BAD_OBJECT = (
@@ -20,22 +22,12 @@ _BAD_OBJECT = (
 )
 _UNSUPPORTED = r"\w+(UNSUPPORTED_\w+|NotSupported)"
 
-# Function, result and severity, with None for an answer. The first that matches applies.
-SEVERITIES = [
-    (r"hip(Ext)?(Get|PeekAt)LastError", r"\w+", None),  # they repeat an earlier result
-    (r"\w+", r"hipError(NotReady|PeerAccess(AlreadyEnabled|NotEnabled))", None),
-    (r"\w+(Alloc|Pointer)\w*(Info|Attribute)\w*", r"\w+", None),  # is this pointer yours?
-    (r"clCreateContextFromType", r"CL_(DEVICE_NOT_FOUND|INVALID_PLATFORM)", None),
-    (r"clCreateSubDevices\w*|urDevicePartition", r"\w+(INVALID_VALUE|PARTITION_FAILED)", WARNING),
-    (r"hipInit", r"hipError(NoDevice|InvalidDevice)", None),
-    (r"hip(Module|Library)Get(Function|Global|Kernel)", r"hipErrorNotFound", WARNING),
-    (r"hip(Event|Stream)Query\w*", r"\w+", ERROR),
-    (_QUERY, _BAD_OBJECT + r"|\w*(OUT_OF_|OutOf)\w+", ERROR),
-    (_QUERY, r"\w+", None),
-    (r"urEnqueue\w*(Launch|Memcpy|Fill|Read|Write)(?!\w*(2D|Exp))\w*", _UNSUPPORTED, ERROR),
-    (r"ur\w+Exp", _UNSUPPORTED, None),  # callers try the experimental form first
-    (r"ur\w+", _UNSUPPORTED, WARNING),
-]  # fmt: skip
+# These come after the overlays' rules, and before those that they mark `unless_query`.
+_QUERIES = (
+    Severity(r"\w+(Alloc|Pointer)\w*(Info|Attribute)\w*", r"\w+"),  # is this pointer yours?
+    Severity(_QUERY, _BAD_OBJECT + r"|\w*(OUT_OF_|OutOf)\w+", "error"),
+    Severity(_QUERY, r"\w+"),
+)
 _ADVICE = {
     r"\w*(BUILD|COMPILE|LINK)\w*FAILURE|\w+_EXECUTABLE": "Correct the source or the options.",
     r"\w*(OUT_OF_|OutOf|ALLOCATION_FAILURE)\w*": "Use less memory: `trace.peak_memory()` shows it.",
@@ -47,9 +39,10 @@ _ADVICE = {
 
 
 def severity(function: str, result: str) -> str | None:
-    for functions, results, level in SEVERITIES:
-        if roles.matches(functions, function) and roles.matches(results, result):
-            return level
+    stated = [rule for said in overlay.every().values() for rule in said.severities]
+    for rule in (*(rule for rule in stated if not rule.unless_query), *_QUERIES, *stated):
+        if roles.matches(rule.on, function) and roles.matches(rule.results, result):
+            return rule.level
     return ERROR
 
 

@@ -8,7 +8,6 @@ from urtrace.analysis.scan import Scan
 from urtrace.read.arrays import lookup
 
 Source = tuple[tuple[str, str], ...]  # the kind and hash of each content
-_makes_program = roles.named(r"clCreateProgram\w+|urProgramCreate\w+")
 
 
 class Sources:
@@ -16,7 +15,7 @@ class Sources:
         self._sources: dict[int, Source] = {}
 
     def add(self, scan: Scan) -> None:
-        for read in scan.groups(lambda s: _makes_program(s) and has_contents(s)):
+        for read in scan.groups(lambda s: roles.makes_program(s) and has_contents(s)):
             contents = read.contents()
             rows = np.array([row for row, _, _ in contents], np.int64)
             programs = lookup(scan.ids, scan.handle_of("program", rows, output=True)).tolist()

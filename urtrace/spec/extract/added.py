@@ -1,4 +1,4 @@
-"""The spec of a Unified Runtime release that is not built in."""
+"""The spec of a release that is not built in."""
 
 import hashlib
 from pathlib import Path
@@ -7,19 +7,24 @@ from msgspec.structs import replace
 
 from urtrace.errors import UrtraceError
 from urtrace.spec import codec, facts, overlay
-from urtrace.spec.extract import ur
+from urtrace.spec.extract import annotated
 from urtrace.spec.resolve import Resolved, resolve
 from urtrace.spec.validate import validate
 
 
 def from_header(header: Path) -> Resolved:
     """A header does not name its release, so the spec is named for what it holds."""
-    found, meanings = ur.extract(header), overlay.load("ur")
-    spec, unexplained = resolve("ur", "", found, meanings)
+    api, found = annotated.api_of(header), annotated.extract(header)
+    meanings, built_in = overlay.load(api), facts.load(api)
+    if meanings.library.get("stable", True):
+        # It will serve every library of the API, so an old or lone header must take nothing away.
+        *_, newest = built_in.values()
+        found = list({fact.name: fact for fact in (*found, *newest)}.values())
+    spec, unexplained = resolve(api, "", found, meanings)
     # Nor does it say how its loader works. Another build of a known release works as that does.
-    for release, known in facts.load("ur").items():
+    for release, known in built_in.items():
         if _functions(known) == _functions(found):
-            wraps = meanings.releases[release].get("wraps_handles", False)
+            wraps = meanings.releases.get(release, {}).get("wraps_handles", False)
             tables = spec.tables or {t.name: t.slots for t in known if isinstance(t, facts.Table)}
             spec = replace(spec, library=replace(spec.library, wraps_handles=wraps), tables=tables)
     try:

@@ -1,4 +1,4 @@
-"""For maintainers: list the errors that each API's documentation gives for each function."""
+"""For maintainers: list the errors that an API's documentation gives for each function."""
 
 import argparse
 import json
@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from urtrace.spec import catalog
+from urtrace.spec import APIS, catalog, overlay
 from urtrace.spec.failures import LISTS
 
 # The comment before a declaration, and the function's name.
-_UR = r"((?:^///.*\n)+)UR_APIEXPORT ur_result_t UR_APICALL\s+(\w+)"
+_ANNOTATED = r"((?:^///.*\n)+)\w+_APIEXPORT \w+_result_t \w+_APICALL\s+(\w+)"
 _HIP = r"(/\*\*(?:(?!\*/)[\s\S])*\*/)[^;{}/]*?\bhipError_t\s+(\w+)\s*\("
 
 
@@ -35,31 +35,32 @@ def _specified(docs: Path) -> Iterator[tuple[str, str]]:
         yield from zip(parts[1::2], parts[2::2], strict=True)
 
 
+def _described(api: str, source: Path) -> Iterator[tuple[str, str]]:
+    for name in overlay.load(api).headers:
+        if (header := source.with_name(name)).exists():
+            yield from _commented(header, _ANNOTATED)
+    if api == "opencl":
+        yield from _specified(source)
+    elif api == "hip":
+        yield from _commented(source, _HIP)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m urtrace.spec.extract.errors", description=__doc__
     )
-    parser.add_argument("ur", type=Path, help="the newest ur_api.h")
-    parser.add_argument("opencl", type=Path, help="a checkout of OpenCL-Docs")
-    parser.add_argument("hip", type=Path, help="the newest hip_runtime_api.h")
+    parser.add_argument("api", choices=APIS)
+    parser.add_argument("source", type=Path, help="the newest main header, or OpenCL-Docs")
     options = parser.parse_args()
-    texts = {
-        "ur": _commented(options.ur, _UR),
-        "opencl": _specified(options.opencl),
-        "hip": _commented(options.hip, _HIP),
-    }
+    spec = catalog.releases(options.api)[-1].spec
+    errors = {name for name, value in spec.enums[spec.status or ""].values.items() if value}
+    functions = {function.name for function in spec.functions if function.status}
     found: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for api, described in texts.items():
-        spec = catalog.releases(api)[-1].spec
-        errors = {name for name, value in spec.enums[spec.status or ""].values.items() if value}
-        functions = {function.name for function in spec.functions if function.status}
-        for name, text in described:
-            if name in functions and (
-                listed := [w for w in re.findall(r"\w+", text) if w in errors]
-            ):
-                found[name].update(dict.fromkeys(listed))
-    lists = {name: " ".join(found[name]) for name in sorted(found)}
-    LISTS.write_text(json.dumps(lists, indent=0) + "\n")
+    for name, text in _described(options.api, options.source):
+        if name in functions and (listed := [w for w in re.findall(r"\w+", text) if w in errors]):
+            found[name].update(dict.fromkeys(listed))
+    lists = json.loads(LISTS.read_text()) | {name: " ".join(found[name]) for name in found}
+    LISTS.write_text(json.dumps(lists, indent=0, sort_keys=True) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Unified Runtime's facts, from ur_api.h and ur_ddi.h."""
+"""The facts of an API whose headers are annotated in oneAPI's way: `/// [in][range(0, count)]`."""
 
 import re
 from pathlib import Path
@@ -7,43 +7,56 @@ from clang.cindex import Cursor, CursorKind
 from msgspec.structs import replace
 
 from urtrace.errors import UrtraceError
-from urtrace.spec import facts
+from urtrace.spec import APIS, facts, overlay
 from urtrace.spec.extract.declarations import Declarations
 from urtrace.spec.extract.parse import Source
 
 MAX_BYTES = 8 << 20
-_SIGNS = (r"\burLoaderInit\s*\(", r"\benum\s+ur_result_t\s*\{")
-_NOT_VALUES = r"ur_(pfn\w+|\w+_params_t|\w*dditable_t|function_t)"
+_NOT_VALUES = r"(pfn\w+|\w+_params_t|\w*dditable\w*_t|function_t)"
 _NOTES = r"(?:\[[\w,*:]+(?:\([^)]*\)|\[\w*\])?\])+"
 
 
+def api_of(header: Path) -> str:
+    text, described = _read(header), []
+    for api in APIS:
+        said = overlay.load(api)
+        signs = rf"\b{said.library['anchor']}\s*\(", rf"\benum\s+_?{said.status}\s*\{{"
+        if said.headers and all(re.search(sign, text) for sign in signs):
+            return api
+        described += [f"{said.about.title}'s {name}" for name in said.headers[:1]]
+    raise UrtraceError(f"{header} is not {' or '.join(described)}")
+
+
 def extract(header: Path) -> list[facts.Fact]:
-    """The dispatch tables come from a ur_ddi.h beside the header, if there is one."""
-    text = _read(header)
-    if not all(re.search(sign, text) for sign in _SIGNS):
-        raise UrtraceError(f"{header} is not Unified Runtime's ur_api.h")
-    if (tables := header.with_name("ur_ddi.h")).exists():
-        text += "\n" + re.sub(r"#include .*ur_api\.h.*", "", _read(tables))
+    """With those of the API's other headers that lie beside it."""
+    said = overlay.load(api_of(header))
+    beside = [path for name in said.headers[1:] if (path := header.with_name(name)).exists()]
+    own = "|".join(map(re.escape, said.headers))
+    text = "\n".join(re.sub(rf"#include .*({own}).*", "", _read(p)) for p in (header, *beside))
+    prefix = f"(?:{'|'.join(said.library['prefixes'])})"
     try:
         source = Source(text)
     except UrtraceError as error:
         raise UrtraceError(f"{header} does not compile: {error}") from error
     lines = ["", *text.split("\n"), ""]  # numbered from 1, and a comment ends at either end
     declarations = Declarations(source, lambda cursor: _notes(lines, cursor))
+    # A table of the application's hooks would bring in a struct for every function.
+    hooks = (name for name in declarations.typedefs if name.endswith("_callbacks_t"))
+    declarations.found.update({name: facts.Opaque(name) for name in hooks})
     found: list[facts.Fact] = []
     for name, cursor in declarations.functions.items():
-        if re.fullmatch(r"urGet\w+ProcAddrTable", name):
+        if re.fullmatch(rf"{prefix}Get\w+ProcAddrTable", name):
             found.append(facts.Table(name, _slots(cursor)))
         else:
             declarations.add_function(name, cursor)
     for name, cursor in declarations.typedefs.items():
-        if name.startswith("ur_") and not re.fullmatch(_NOT_VALUES, name):
+        if re.match(rf"{prefix}_(?!{_NOT_VALUES}$)", name):
             declarations.add_type(cursor.type, cursor, name)
     return [*map(_with_flags, declarations.found.values()), *found]
 
 
 def _with_flags(fact: facts.Fact) -> facts.Fact:
-    """The bits of the integer `ur_x_flags_t` are the enum `ur_x_flag_t`."""
+    """The bits of the integer `x_flags_t` are the enum `x_flag_t`."""
     if isinstance(fact, facts.Constant) and fact.groups[0].endswith("_flag_t"):
         return replace(fact, groups=(fact.groups[0].removesuffix("_t") + "s_t", *fact.groups))
     return fact
@@ -63,7 +76,7 @@ def _read(path: Path) -> str:
 def _slots(getter: Cursor) -> tuple[str, ...]:
     table = getter.type.argument_types()[1].get_pointee().get_canonical()
     types = (field.type.spelling for field in table.get_fields())
-    return tuple(f"ur{n[1]}" if (n := re.fullmatch(r"ur_pfn(\w+)_t", t)) else "" for t in types)
+    return tuple(n[1] + n[2] if (n := re.fullmatch(r"(\w+)_pfn(\w+)_t", t)) else "" for t in types)
 
 
 def _notes(lines: list[str], cursor: Cursor) -> str:
@@ -72,9 +85,9 @@ def _notes(lines: list[str], cursor: Cursor) -> str:
     if cursor.kind != CursorKind.ENUM_CONSTANT_DECL:
         notes = re.match(_NOTES, comment)
         return notes[0] if notes else ""
-    if cursor.spelling.startswith("UR_RESULT_"):
+    if re.match(r"[A-Z]+_RESULT_", cursor.spelling):
         return ""
-    if cursor.spelling.startswith("UR_STRUCTURE_TYPE_"):
+    if re.match(r"[A-Z]+_STRUCTURE_TYPE_", cursor.spelling):
         struct = re.match(r"::(\w+)", comment)
         return struct[1] if struct else ""
     c_type = re.match(r"\[(?:::)?([\w*]+(\[\w*\])?)\]", comment)
@@ -82,7 +95,7 @@ def _notes(lines: list[str], cursor: Cursor) -> str:
 
 
 def _comment(lines: list[str], first: int, last: int) -> list[str]:
-    """Without white space. Up to 2025.1 a comment follows its member; since then it leads."""
+    """Without white space. A comment follows its member with `///<`, or leads it with `///`."""
     if "///<" in lines[last]:
         rows = [last]
         while lines[rows[-1] + 1].lstrip().startswith("///<"):
