@@ -1,6 +1,7 @@
 # The mock device: the model, its functions generated from the specs, and a front for each API.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
-set(functions ${generated}/ur.c ${generated}/opencl.c ${generated}/hip.c ${generated}/tables.c)
+set(functions ${generated}/ur.c ${generated}/opencl.c ${generated}/hip.c ${generated}/level_zero.c
+  ${generated}/tables.c)
 file(GLOB_RECURSE generator_sources CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/urtrace/spec/*.toml ${PROJECT_SOURCE_DIR}/urtrace/spec/data/*
   ${PROJECT_SOURCE_DIR}/urtrace/mock/generate/*.py ${PROJECT_SOURCE_DIR}/urtrace/mock/data/*)
@@ -36,6 +37,7 @@ endfunction()
 foreach(platform RANGE 3)
   add_front(liburtrace-adapter-${platform}.so ur PLATFORM=${platform})
 endforeach()
+add_front(liburtrace-level-zero.so level_zero)
 add_front(liburtrace-icd.so opencl)
 install(FILES fronts/urtrace.icd DESTINATION urtrace/_native/mock)
 add_hip(libamdhip64.so.5 5.7)

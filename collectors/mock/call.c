@@ -86,6 +86,8 @@ static struct object *make(struct call *call, enum kind kind) {
 }
 
 bool create(struct call *call, enum kind kind) {
+  if (!call->device && call->platform && call->platform->as_platform->device_count)
+    call->device = call->platform->as_platform->devices->object;
   if (!call->device && !(call->device = device_by_ordinal(0))) return fail(call, NO_DEVICE);
   call->platform = call->device->platform;
   return (call->created = make(call, kind));
@@ -95,6 +97,11 @@ bool create_owned(struct call *call, enum kind kind) {
   if (!create(call, kind)) return false;
   object_adopt(call->subject ? call->subject : call->device, call->created);
   return true;
+}
+
+bool create_extra(struct call *call, enum kind kind, u64 *output) {
+  struct object *object = output ? make(call, kind) : NULL;
+  return !output || (object && put(output, 8, handle_of(call, object)));
 }
 
 bool create_from_native(struct call *call, enum kind kind, u64 native) {

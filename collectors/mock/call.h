@@ -93,6 +93,8 @@ bool use_all(struct call *call, enum kind kind, const u64 *handles, u64 count);
 
 bool create(struct call *call, enum kind kind);
 bool create_owned(struct call *call, enum kind kind);
+/* One that comes with the call's result if the program asks for it, such as a build's log. */
+bool create_extra(struct call *call, enum kind kind, u64 *output);
 /* The object behind a native handle, or else a new one. */
 bool create_from_native(struct call *call, enum kind kind, u64 native);
 /* The object of this kind that the call's subject has always had, such as a default pool. */

@@ -144,7 +144,8 @@ static bool list_owned(struct call *call, const struct list *request) {
 
 bool list(struct call *call, const struct list *request) {
   if (!request->handles && !request->count) return fail(call, NULL_POINTER);
-  if (request->handles && !request->capacity && call->api->front != FRONT_HIP)
+  if (request->handles && !request->capacity && call->api->front != FRONT_HIP &&
+      !request->counts_given)
     return fail(call, BAD_SIZE);
   if (request->creates) return list_new(call, request);
   struct object *found[DEVICE_LIMIT];
@@ -165,6 +166,7 @@ bool list(struct call *call, const struct list *request) {
   }
   for (u64 i = 0; request->handles && i < least(count, request->capacity); i++)
     request->handles[i] = handle_of(call, found[i]);
+  if (request->counts_given && request->capacity) count = least(count, request->capacity);
   return put(request->count, request->count_size, count);
 }
 

@@ -38,6 +38,7 @@ u64 device_time(const struct device *device, u64 host);
 struct list {
   enum kind kind;
   bool creates;
+  bool counts_given; /* the count is of those handed out, unless there was room for none */
   u64 capacity, *handles;
   void *count;
   unsigned count_size;

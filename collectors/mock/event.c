@@ -24,9 +24,20 @@ bool wait_for(struct call *call, struct object *object, bool only_polls) {
   return !has_failed || fail(call, WAITED_FOR_FAILURE);
 }
 
+static bool wait_a_while(struct call *call, u64 patience) {
+  struct object *object = object_hold(call->subject);
+  u64 until, deadline = host_time() + patience;
+  bool is_late;
+  while ((is_late = is_busy(object, &until)) && host_time() < deadline)
+    model_sleep(until ? least(until, deadline) : deadline);
+  object_let_go(object);
+  return !is_late || fail(call, NOT_READY);
+}
+
 bool await(struct call *call, const struct await *request) {
   if (request->whole_device) return !call->device || wait_for(call, call->device, false);
   if (!call->subject) return fail(call, BAD_VALUE);
+  if (request->patience && !request->only_polls) return wait_a_while(call, request->patience);
   if (!request->count) return wait_for(call, call->subject, request->only_polls);
   bool fine = true;
   for (u64 i = 0; i < request->count; i++) {
@@ -40,11 +51,19 @@ bool set_up_queue(struct call *call, const struct set_up_queue *request) {
   struct queue *queue = &call->created->queue;
   queue->is_timed = request->is_timed, queue->is_unordered = request->is_unordered;
   queue->waits_for_default = request->waits_for_default;
+  queue->is_synchronous = request->is_synchronous;
+  if (!request->is_list) return true;
+  struct call inner = {.api = call->api, .device = call->device};
+  if (!create(&inner, KIND_COMMAND_BUFFER)) return fail(call, NO_MEMORY);
+  queue->list = object_hold(inner.created);
+  object_release(inner.created);
   return true;
 }
 
 bool set_up_event(struct call *call, const struct set_up_event *request) {
-  call->created->event = (struct event){.submitted = request->is_user,
+  call->created->event = (struct event){.submitted = request->is_user || request->is_latch,
+                                        .scheduled = request->is_signalled,
+                                        .is_latch = request->is_latch,
                                         .is_user = request->is_user,
                                         .is_timed = request->is_timed,
                                         .command_type = request->command_type};
@@ -57,6 +76,14 @@ bool complete(struct call *call, const struct complete *request) {
   if (request->status > 0) return fail(call, BAD_VALUE);
   if (event->scheduled) return fail(call, BAD_OPERATION);
   event->scheduled = 1, event->failure = request->status, event->end = host_time();
+  schedule_settle();
+  return true;
+}
+
+bool set_latch(struct call *call, const struct set_latch *request) {
+  struct event *event = &call->subject->event;
+  if (!request->is_signalled) return event_reopen(event), true;
+  event->scheduled = event->submitted, event->start = event->end = host_time();
   schedule_settle();
   return true;
 }

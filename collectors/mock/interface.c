@@ -1,5 +1,6 @@
 #include "mock/interface.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 #include "mock/device.h"
@@ -50,6 +51,18 @@ void *urtrace_mock_hip_function(const char *name_of_release, const char *name) {
 
 void *urtrace_mock_opencl_function(const char *name) {
   return release_function(release_newest(FRONT_OPENCL), name);
+}
+
+/* Tables grow with each release, and an older loader has room only for what it exports. */
+int32_t urtrace_mock_fill_level_zero_table(const char *name, void **slots, const void *caller) {
+  Dl_info info;
+  void *loader = dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+  if (!loader || !slots) return -1;
+  const struct table *table = tables;
+  while (strcmp(table->name, name)) table++;
+  for (size_t i = 0; table->slots[i] && dlsym(loader, table->slots[i]); i++)
+    slots[i] = release_function(release_newest(FRONT_LEVEL_ZERO), table->slots[i]);
+  return dlclose(loader);
 }
 
 __attribute__((constructor)) static void fill_opencl_table(void) {

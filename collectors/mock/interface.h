@@ -23,6 +23,10 @@ EXPORT int32_t urtrace_mock_fill_table(const char *name, void **table, const voi
                                        const struct own_functions *own);
 EXPORT int32_t urtrace_mock_call_adapter(unsigned adapter, const char *name, const u64 words[5]);
 
+/* Fills one of the Level Zero loader's tables. `caller` is an address in the loader. */
+EXPORT int32_t urtrace_mock_fill_level_zero_table(const char *name, void **table,
+                                                  const void *caller);
+
 /* Generated. */
 extern const struct table {
   const char *release, *name;

@@ -47,7 +47,7 @@ struct object *object_new(enum kind kind) {
 
 struct object *object_find(u64 handle) {
   u64 offset = handle - (u64)slots, index = offset / sizeof *slots;
-  if (index >= slots_used || offset % 8 || offset % sizeof *slots > 8 * FRONT_HIP) return NULL;
+  if (index >= slots_used || offset % 8 || offset % sizeof *slots >= 8 * FRONT_COUNT) return NULL;
   return slots[index].is_live ? &slots[index] : NULL;
 }
 
@@ -79,7 +79,8 @@ static void finish(struct object *object) {
   properties_forget(object);
   if (is_memory(object->kind)) memory_free(object);
   if (is_recording(object->kind)) recording_clear(&object->recording);
-  if (object->kind == KIND_QUEUE) object_let_go(object->queue.capture);
+  if (object->kind == KIND_QUEUE)
+    object_let_go(object->queue.capture), object_let_go(object->queue.list);
   if (object->kind == KIND_EVENT) object_let_go(object->event.capture);
   object_let_go(object->parent);
   object_let_go(object->context);

@@ -1,10 +1,10 @@
-/* The mock's objects. One object serves all three APIs, and the model's lock guards them all. */
+/* The mock's objects. One object serves every API, and the model's lock guards them all. */
 #pragma once
 #include "base.h"
 #include "mock_names.h" /* generated: enum kind and enum property */
 
 /* An API's handle is the address of its word in `dispatch`, where its loader looks for a table. */
-enum front { FRONT_UR, FRONT_OPENCL, FRONT_HIP };
+enum front { FRONT_UR, FRONT_OPENCL, FRONT_HIP, FRONT_LEVEL_ZERO, FRONT_COUNT };
 
 struct memory {
   u8 *bytes, *block; /* `block` is what to free: null for a part of another, or the program's own */
@@ -19,7 +19,8 @@ struct memory {
 struct queue {
   u64 busy_until;
   struct object *capture;
-  bool is_timed, is_unordered, is_default, waits_for_default;
+  struct object *list; /* if set, work is only kept there, until another queue executes it */
+  bool is_timed, is_unordered, is_default, waits_for_default, is_synchronous;
 };
 
 /* Times are the host's. They are known once `scheduled` has caught up with `submitted`. */
@@ -30,6 +31,8 @@ struct event {
   u32 command_type;
   int32_t failure;
   bool is_timed, is_user;
+  bool
+      is_latch; /* it is either signalled or not, and can be waited for before its command exists */
 };
 
 struct recording {

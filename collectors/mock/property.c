@@ -51,6 +51,11 @@ const struct kept *kept_find(const struct object *object, enum property property
   return kept;
 }
 
+u64 kept_factor(u64 handle, enum property property) {
+  const struct kept *kept = kept_find(object_find(handle), property);
+  return kept ? kept->number : 1;
+}
+
 void properties_forget(struct object *object) {
   for (struct kept *kept; (kept = object->kept); free(kept)) object->kept = kept->next;
 }

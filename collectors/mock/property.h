@@ -26,6 +26,8 @@ bool keep_bytes(struct call *call, enum property property, const void *bytes, si
 bool keep_text(struct call *call, enum property property, const char *text);
 bool keep_symbol(struct call *call, enum property property, const char *symbol);
 const struct kept *kept_find(const struct object *object, enum property property);
+/* What a call has kept on the object of a handle, or 1. */
+u64 kept_factor(u64 handle, enum property property);
 void properties_forget(struct object *object);
 
 struct value property_state(const struct object *object, enum property property);

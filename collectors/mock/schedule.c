@@ -8,7 +8,7 @@
 static struct command *pending, **pending_end = &pending;
 
 static void each_object(const struct command *command, void (*visit)(struct object *)) {
-  visit(command->queue), visit(command->opens), visit(command->closes);
+  visit(command->queue), visit(command->opens), visit(command->closes), visit(command->resets);
   visit(command->transfer.to.owner), visit(command->transfer.from.owner);
   for (u64 i = 0; i < command->dependency_count; i++) visit(command->dependencies[i].event);
 }
@@ -95,9 +95,12 @@ static void place(const struct command *command, u64 start, u64 end) {
   if (queue->waits_for_default)
     device->busy_for_default_until = greatest(device->busy_for_default_until, end);
   if (command->opens) command->opens->event.start = start;
+  put(command->stamp, 8, device_time(device, start));
+  if (command->resets) event_reopen(&command->resets->event);
   if (!command->closes) return;
   struct event *event = &command->closes->event;
-  event->end = end, event->failure = command->failure, event->scheduled++;
+  event->end = end, event->failure = command->failure,
+  event->scheduled += event->scheduled < event->submitted;
 }
 
 /* False for a host task, which stays pending until the worker has run it. */
@@ -113,7 +116,10 @@ static bool try_to_run(struct command *command, u64 now) {
 bool schedule_submit(struct command *command) {
   u64 now = host_time();
   if (command->opens) command->opens->event.queued = now;
-  if (!is_blocked(command) && try_to_run(command, now)) return true;
+  if (!is_blocked(command) && try_to_run(command, now)) {
+    if (command->closes && command->closes->event.is_latch) schedule_settle();
+    return true;
+  }
   if (!(*pending_end = command_keep(command))) return false;
   pending_end = &(*pending_end)->next;
   return true;
@@ -128,10 +134,13 @@ static void remove_pending(struct command **link) {
 void schedule_settle(void) {
   u64 now = host_time();
   for (struct command **link = &pending; *link;)
-    if (!(*link)->ready && !is_blocked(*link) && try_to_run(*link, now))
+    if (!(*link)->ready && !is_blocked(*link) && try_to_run(*link, now)) {
+      bool may_free_earlier_ones = (*link)->closes && (*link)->closes->event.is_latch;
       remove_pending(link);
-    else
+      if (may_free_earlier_ones) link = &pending;
+    } else {
       link = &(*link)->next;
+    }
   model_changed();
 }
 

@@ -16,6 +16,8 @@ struct command {
   enum action action;
   bool follows_all, leads_all;           /* on a queue that is out of order */
   struct object *queue, *opens, *closes; /* the events that get its start and its end */
+  struct object *resets;
+  u64 *stamp; /* gets the device's time */
   struct transfer transfer;
   u64 items, ready;
   int32_t failure;
@@ -40,6 +42,11 @@ void schedule_settle(void);
 u64 schedule_run_host_tasks(void);
 /* Whether a queue or a device has commands left. `until` is when they end, or 0 if not known. */
 bool schedule_is_busy(const struct object *object, u64 *until);
+
+/* Before a command that will complete it is submitted, or to reset a latch. */
+INLINE void event_reopen(struct event *event) {
+  event->submitted = (event->is_latch ? event->scheduled : event->submitted) + 1;
+}
 
 INLINE bool event_is_complete(const struct event *event, u64 now) {
   return event->scheduled == event->submitted && event->end <= now;

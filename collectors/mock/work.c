@@ -82,7 +82,7 @@ static bool mark(struct object *queue, struct object *opens, struct object *clos
 }
 
 static void reopen(struct object *event) {
-  if (event) event->event.submitted++, capture_join(&event->event.capture, NULL);
+  if (event) event_reopen(&event->event), capture_join(&event->event.capture, NULL);
 }
 
 /* Its commands go between two marks, which give the event its start and its end. */
@@ -101,15 +101,18 @@ static bool replay(struct command *first, const struct object *source) {
 static bool submit(struct call *call, const struct work *request, struct command *command) {
   struct object *start = event_of(request->start_event), *end = event_of(request->end_event);
   struct object *made = NULL;
-  if (!end && (request->event || request->blocks) &&
+  bool blocks = request->blocks || command->queue->queue.is_synchronous;
+  if (!end && (request->event || blocks) &&
       !(end = made = new_event(call, request, command->queue)))
     return false;
   reopen(start), reopen(end);
   command->opens = command->closes = end;
   const struct object *source = object_find(request->replays);
   bool fine = (!start || mark(command->queue, start, start)) &&
-              (source ? replay(command, source) : schedule_submit(command));
-  fine = fine ? !request->blocks || wait_for(call, end, false) : fail(call, NO_MEMORY);
+              (request->lists ? lists_execute(request, command)
+               : source       ? replay(command, source)
+                              : schedule_submit(command));
+  fine = fine ? !blocks || wait_for(call, end, false) : fail(call, NO_MEMORY);
   if (fine && request->event) return put(request->event, 8, handle_of(call, end));
   if (made) object_release(made);
   return fine;
@@ -131,6 +134,14 @@ static bool record(struct call *call, const struct work *request, struct command
   return put(request->event, 8, handle_of(call, end));
 }
 
+/* Unlike a graph, a list keeps the events of its commands. */
+static bool append(struct call *call, const struct work *request, struct command *command) {
+  if (request->lists) return fail(call, BAD_OPERATION);
+  struct object *list = command->queue->queue.list;
+  command->queue = NULL, command->opens = command->closes = event_of(request->end_event);
+  return recording_add(call, list, command);
+}
+
 static bool depend(struct call *call, const struct work *request, struct command *command) {
   const u64 *handles = request->waits_for ? &request->waits_for : request->waits;
   for (u64 i = 0; i < command->dependency_count; i++) {
@@ -145,6 +156,8 @@ static bool depend(struct call *call, const struct work *request, struct command
 
 static bool dispatch(struct call *call, const struct work *request, struct command *command) {
   if (!depend(call, request, command) || !describe(call, request, command)) return false;
+  command->resets = event_of(request->resets), command->stamp = request->stamp;
+  if (command->queue && command->queue->queue.list) return append(call, request, command);
   struct object *into = object_find(request->into);
   if (into && !is_recording(into->kind)) return fail(call, BAD_VALUE);
   if (!into && command->queue) into = queue_capture(command->queue);
@@ -162,6 +175,8 @@ bool work(struct call *call, const struct work *request) {
     if (!use(&inner, KIND_QUEUE, queue, false)) return fail_handle(call, KIND_QUEUE);
     command.queue = inner.subject;
   }
+  for (u64 i = 0; i < request->list_count; i++)
+    if (!object_find(request->lists[i])->queue.list) return fail(call, BAD_VALUE);
   struct dependency few[16];
   bool is_long = command.dependency_count > LENGTH(few);
   command.dependencies = is_long ? calloc(command.dependency_count, sizeof *few) : few;

@@ -11,6 +11,9 @@ struct work {
   u64 wait_count, waits_for;
   u64 *event, start_event, end_event; /* a new event, and events that exist */
   u32 *sync_point;
+  u64 resets, *stamp;
+  const u64 *lists; /* to execute */
+  u64 list_count;
 
   struct place to, from;
   u64 width, height, depth;
@@ -33,17 +36,18 @@ struct await {
   const u64 *events;
   u64 count;
   bool only_polls, whole_device;
+  u64 patience; /* nanoseconds, or 0 for no limit */
 };
 bool await(struct call *call, const struct await *request);
 bool wait_for(struct call *call, struct object *object, bool only_polls);
 
 struct set_up_queue {
-  bool is_timed, is_unordered, waits_for_default;
+  bool is_timed, is_unordered, waits_for_default, is_synchronous, is_list;
 };
 bool set_up_queue(struct call *call, const struct set_up_queue *request);
 
 struct set_up_event {
-  bool is_timed, is_user;
+  bool is_timed, is_user, is_latch, is_signalled;
   u32 command_type;
 };
 bool set_up_event(struct call *call, const struct set_up_event *request);
@@ -52,6 +56,12 @@ struct complete {
   int32_t status;
 };
 bool complete(struct call *call, const struct complete *request);
+
+/* The host signals an event that is a latch. */
+struct set_latch {
+  bool is_signalled;
+};
+bool set_latch(struct call *call, const struct set_latch *request);
 
 struct elapsed {
   u64 start, end;
@@ -74,4 +84,10 @@ struct duplicate {
   u64 source;
 };
 bool duplicate(struct call *call, const struct duplicate *request);
+struct clear_list {
+  bool unused;
+};
+bool clear_list(struct call *call, const struct clear_list *request);
+/* Submits the commands of the lists with their own events, between the two halves of `whole`. */
+bool lists_execute(const struct work *request, struct command *whole);
 bool recording_add(struct call *call, struct object *into, const struct command *command);

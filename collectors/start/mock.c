@@ -30,9 +30,9 @@ static char *adapters_variable(const char *platforms) {
   return entry;
 }
 
-static char *vendors_variable(void) {
+static char *path_variable(const char *name, const char *file) {
   char *entry;
-  return asprintf(&entry, "OCL_ICD_VENDORS=%s/", home) < 0 ? NULL : entry;
+  return asprintf(&entry, "%s=%s/%s", name, home, file) < 0 ? NULL : entry;
 }
 
 static bool restart_with(char **arguments, char **environment, char **entries, size_t count) {
@@ -64,8 +64,9 @@ void mock_start(char **arguments, char **environment) {
   if (!platforms || !*platforms || !strcmp(platforms, "0") || !dladdr(home, &self)) return;
   const char *slash = strrchr(self.dli_fname, '/');
   format_path(home, "%.*s/mock", (int)(slash ? slash - self.dli_fname : 0), self.dli_fname);
-  char *entries[] = {adapters_variable(platforms), vendors_variable()};
-  if (!entries[0] || !entries[1] ||
+  char *entries[] = {adapters_variable(platforms), path_variable("OCL_ICD_VENDORS", ""),
+                     path_variable("ZE_ENABLE_ALT_DRIVERS", "liburtrace-level-zero.so")};
+  if (!entries[0] || !entries[1] || !entries[2] ||
       !restart_with(arguments, environment, entries, LENGTH(entries))) {
     complain("cannot start the program again on the mock device", *arguments ? *arguments : "");
     SYS(exit_group, 126); /* rather than run on a real one */

@@ -13,12 +13,14 @@ from urtrace.spec import catalog
 from urtrace.spec.overlay import matches, split
 
 LIBRARIES = {"opencl": "libOpenCL.so.1", "ur": "libur_loader.so.0", "hip": "libamdhip64.so.7"}
+LIBRARIES["level_zero"] = runtimes.level_zero().library
 # What the client cannot get right from a spec alone, such as an end with no beginning.
 MISUSED = """
     cl*FillImage* clCreateSubDevices* clEnqueueUnmapMemObject clGetGLContextInfoKHR
     clSetUserEventStatus *ProfilingInfo ur{Device,Platform}CreateWithNativeHandle urEnqueueMemUnmap
     urEventWait *End{,Graph}Capture* __hipPopCallConfiguration hipEventElapsedTime *LastError
-    hipGet{DriverEntryPoint,ProcAddress}* hip*Symbol*"""
+    hipGet{DriverEntryPoint,ProcAddress}* hip*Symbol*
+    ze*CommandLists* zeDriverGetExtensionFunctionAddress zeFence{HostSynchronize,QueryStatus}"""
 
 
 def statuses(api, manner, trace):
@@ -47,6 +49,8 @@ def test_good_arguments_succeed(api, tmp_path):
         ("hip", "null", {"hipMalloc": "hipErrorInvalidValue"}),
         ("opencl", "stale", {"clReleaseMemObject": "CL_INVALID_MEM_OBJECT"}),
         ("ur", "stale", {"urQueueFinish": "UR_RESULT_ERROR_INVALID_QUEUE"}),
+        ("level_zero", "null", {"zeMemAllocHost": "ZE_RESULT_ERROR_INVALID_NULL_POINTER"}),
+        ("level_zero", "stale", {"zeFenceReset": "ZE_RESULT_ERROR_INVALID_NULL_HANDLE"}),
         ("hip", "stale", {"hipEventDestroy": "hipErrorInvalidHandle"}),
     ],
 )

@@ -1,4 +1,4 @@
-"""A mock device for Unified Runtime, OpenCL and HIP."""
+"""A mock device for Unified Runtime, OpenCL, Level Zero and HIP."""
 
 from urtrace.mock.callbacks import after, before, check, replace
 from urtrace.mock.description import Platform

@@ -19,7 +19,7 @@ from urtrace.record.activation import original_environment
 _BY_NAME = ("liburtrace-icd.so", *(f"libamdhip64.so{major}" for major in ("", ".5", ".6", ".7")))
 _DRIVERS = (
     "libur_adapter_", "libamdhip64", "libamdocl", "libigdrcl", "libintelocl", "libmali",
-    "libnvidia-opencl", "libpocl", "libRusticlOpenCL",
+    "libnvidia-opencl", "libpocl", "libRusticlOpenCL", "libze_intel",
 )  # fmt: skip
 
 _settings: list[str] = []  # what `enable` chose, then what each open `using` did
@@ -106,6 +106,7 @@ def _variables(setting: str) -> dict[str, str]:
         "URTRACE_MOCK": setting,
         "UR_ADAPTERS_FORCE_LOAD": ",".join(adapters),
         "OCL_ICD_VENDORS": home,
+        "ZE_ENABLE_ALT_DRIVERS": mocking.library_path("liburtrace-level-zero.so"),
         "LD_LIBRARY_PATH": ":".join(dict.fromkeys(filter(None, directories))),
     }
 

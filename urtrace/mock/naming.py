@@ -1,4 +1,4 @@
-"""The names that properties and their values have in all three APIs."""
+"""The names that properties and their values have in every API."""
 
 import re
 import tomllib

@@ -12,14 +12,17 @@ import re
 import sys
 from ctypes import c_uint64 as word
 
+from urtrace.mock.generate import behaviour
 from urtrace.spec import catalog, model
 from urtrace.spec.layout import size_of
+from urtrace.spec.overlay import matches
 
 API, LIBRARY, MANNER = sys.argv[1:]
 SPEC = catalog.releases(API)[-1].spec
-FUNCTIONS = {f.name: f for f in SPEC.functions if f.role == "call"}
+LACKS = behaviour.load(API).unsupported
+FUNCTIONS = {f.name: f for f in SPEC.functions if f.role == "call" and not matches(LACKS, f.name)}
 LOADERS_OWN = "urLoader|urDeviceGetSelected|cl(Dei|I)nitLayer|clGetLayerInfo"
-NO_LIST = "(?i)wait_?list|dependenc"
+NO_LIST = "(?i)wait_?list|dependenc|WaitEvents"
 ZERO = NO_LIST + r"|(device|deviceid|dev|ordinal)$|offset|origin|pitch|pos\.|copy\.(src|dst)"
 DOES_NOTHING = ctypes.cast(ctypes.CDLL(None).getpid, ctypes.c_void_p).value
 MAKERS = {
@@ -37,7 +40,12 @@ MAKERS = {
     "hipGraphNode_t": "hipGraphAddEmptyNode",
     "hipGraph_t": "hipGraphCreate",
     "hipArray_t": "hipMallocArray",
-    "allocation": {"opencl": "clSVMAlloc", "ur": "urUSMHostAlloc", "hip": "hipMalloc"}[API],
+    "ze_driver_handle_t": "zeDriverGet",
+    "ze_device_handle_t": "zeDeviceGet",
+    "ze_command_list_handle_t": "zeCommandListCreateImmediate",
+    "allocation": {"opencl": "clSVMAlloc", "ur": "urUSMHostAlloc", "hip": "hipMalloc"}.get(
+        API, "zeMemAllocHost"
+    ),
 }
 library, blocks = ctypes.CDLL(LIBRARY), []
 
@@ -87,7 +95,7 @@ def value(name, shape, is_maker):
             found = DOES_NOTHING
         case model.Address() if not name.startswith("hNative"):
             found = block() if is_maker else make("allocation")
-        case model.Choice() if "." not in name:
+        case model.Choice() if "." not in name or name.endswith("pInputModule"):
             found = block()
         case _:
             found = 0
@@ -101,6 +109,8 @@ def by_value(size):
 
 def argument(parameter, is_maker):
     shape = parameter.shape
+    if parameter.name == "pCount":
+        return word(block(b"\1"))
     if parameter.direction != "in" or parameter.effect == "creates":
         return word(block())
     content = value(parameter.name, shape, is_maker)
@@ -169,6 +179,8 @@ for each in FUNCTIONS.values():
 
 if API == "ur":
     assert library.urLoaderInit(0, None) == 0
+if API == "level_zero":
+    assert library.zeInit(0) == 0
 names = {number: name for name, number in reversed(SPEC.enums[SPEC.status].values.items())}
 statuses = {n: status_of(f) for n, f in FUNCTIONS.items() if not re.match(LOADERS_OWN, n)}
 print(json.dumps({name: status and names[status] for name, status in statuses.items()}))

@@ -6,11 +6,13 @@ import sys
 import tomllib
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from urtrace.mock.generate import behaviour, fronts, functions
 from urtrace.mock.generate.context import Release
 from urtrace.mock.generate.tables import Tables
 from urtrace.mock.naming import DATA
-from urtrace.spec import catalog, model
+from urtrace.spec import APIS, catalog, model
 from urtrace.spec.overlay import matches
 
 INCLUDES = '#include "mock/verbs.h"\n#include "mock_tables.h"\n'
@@ -28,7 +30,7 @@ SETTINGS: dict[str, model.Shape] = {
 
 def generate() -> dict[str, str]:
     tables, files = Tables(), {}
-    releases = {api: _releases(api, tables) for api in catalog.APIS}
+    releases = {api: _releases(api, tables) for api in APIS if _is_mocked(api)}
     every = [release for each in releases.values() for release in each]
     for api, each in releases.items():
         files[f"{api}.c"] = _functions(each)
@@ -43,13 +45,30 @@ def generate() -> dict[str, str]:
         + _enum("kind", [f"KIND_{kind.upper()}" for kind in kinds])
         + _enum("property", [tables.property(name) for name in sorted(tables.properties)])
     )
-    files["mock_ur.h"] = fronts.ur_header(releases["ur"])
+    files["mock_ur.h"] = fronts.tables_header(releases["ur"])
+    files["mock_level_zero.h"] = fronts.tables_header(releases["level_zero"])
     return files | {f"mock_hip_{r.spec.release}.h": fronts.hip_header(r) for r in releases["hip"]}
+
+
+def _is_mocked(api: str) -> bool:
+    return (DATA / f"{api}.toml").exists()
+
+
+def _supported(spec: model.Spec, said: behaviour.Behaviour) -> model.Spec:
+    def has(name: str) -> bool:
+        return not matches(said.unsupported, name)
+
+    kinds = {name: said.kinds.get(each.kind, each.kind) for name, each in spec.handles.items()}
+    return replace(
+        spec,
+        functions=tuple(function for function in spec.functions if has(function.name)),
+        handles={name: model.HandleType(kind) for name, kind in kinds.items() if has(name)},
+    )
 
 
 def _releases(api: str, tables: Tables) -> list[Release]:
     said = behaviour.load(api)
-    specs = (resolved.spec for resolved in catalog.releases(api))
+    specs = (_supported(resolved.spec, said) for resolved in catalog.releases(api))
     return [Release(s, said, tables) for s in specs if not matches(said.left_out, s.release)]
 
 

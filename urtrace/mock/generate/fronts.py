@@ -3,7 +3,7 @@
 from urtrace.mock.generate.context import Release
 
 
-def ur_header(releases: list[Release]) -> str:
+def tables_header(releases: list[Release]) -> str:
     names = sorted({name for release in releases for name in release.spec.tables})
     return _macro("TABLES", names)
 

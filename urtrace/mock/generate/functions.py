@@ -24,6 +24,7 @@ def definition(function: model.Function, release: Release, api: str) -> str:
         *verbs.keeps(context),
         *outputs.steps(context),
         *handing_out,
+        *_extras(context),
         *_effects(context),
     ]
     body = [
@@ -89,12 +90,22 @@ def _effects(context: Context) -> Iterator[str]:
             yield f"({unless} || affect{each}(&c, {parameter.effect.upper()}, {arguments}))"
 
 
+def _is_extra(context: Context, name: str) -> bool:
+    return matches(context.behaviour.extra, f"{context.function.name}.{name}")
+
+
+def _extras(context: Context) -> Iterator[str]:
+    for name, parameter in context.parameters.items():
+        if _is_extra(context, name) and (handle := handle_in(parameter.shape)):
+            yield f"create_extra(&c, {context.kind(handle)}, (void *){context.value(name)})"
+
+
 def _creation(context: Context) -> tuple[list[str], list[str]]:
     """The steps that make the call's new object, and those that give it to the program."""
     for name, parameter in context.parameters.items():
         shape = context.shape(name)
         is_taken = name in context.scope.used and parameter.direction != "in"
-        if parameter.effect != "creates" or is_taken:
+        if parameter.effect != "creates" or is_taken or _is_extra(context, name):
             continue
         if isinstance(shape, model.Pointer) and isinstance(shape.target, model.Record):
             shape = model.Pointer(context.spec.records[shape.target.name].fields[0].shape)

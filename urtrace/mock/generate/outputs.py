@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from urtrace.mock.generate.context import Context, handle_in
 from urtrace.spec import model
-from urtrace.spec.layout import size_of
+from urtrace.spec.layout import WORD, size_of
 
 
 def steps(context: Context) -> Iterator[str]:
@@ -16,16 +16,18 @@ def steps(context: Context) -> Iterator[str]:
             yield from _choice(context, parameter, shape)
         elif selector and isinstance(selector.shape, model.Enum):
             yield _selected(context, parameter, selector.value, selector.shape)
-        elif name in context.verbs.get("sets", {}):
-            code = context.scope.evaluate(context.verbs["sets"][name])
-            yield f"put((void *){context.value(name)}, 8, {code})"
         elif _is_left(context, parameter) and isinstance(shape, model.Pointer):
             yield from _output(context, parameter, shape)
+    for path, text in context.verbs.get("sets", {}).items():
+        if term := context.scope.term(path if "." in path else f"{path}[0]"):
+            size = size_of(term.shape, context.spec)
+            yield f"put((void *){term.address}, {size}, {context.scope.evaluate(text)})"
 
 
 def _is_left(context: Context, parameter: model.Parameter) -> bool:
     name = parameter.name
     is_taken = name in context.scope.used or name == context.function.status
+    is_taken |= name in context.verbs.get("sets", {})
     return parameter.direction == "out" and parameter.effect != "creates" and not is_taken
 
 
@@ -60,6 +62,8 @@ def _capacity_and_count(context: Context, limits: tuple[int | str, ...]) -> tupl
         if isinstance(limit, str) and isinstance(context.shape(limit), model.Pointer):
             count = context.value(limit)
             context.scope.used.add(limit)
+            if context.parameters[limit].direction == "inout":
+                capacity = context.scope.evaluate(f"{limit}[0]") or ""
         elif isinstance(limit, str):
             capacity = context.value(limit)
     return capacity, count
@@ -90,9 +94,17 @@ def _output(context: Context, parameter: model.Parameter, shape: model.Pointer) 
 
     if not shape.single:
         capacity, count = _capacity_and_count(context, shape.limits)
-        asked = f"&c, {query(name, target, is_list=True)}, (void *){where}"
-        if isinstance(target, model.Pointer) or (count and not capacity):
+        is_one_count = bool(count) and len(shape.limits) == 1  # the room, and then the length
+        is_listed = is_one_count and isinstance(target, model.Handle)
+        if isinstance(target, model.Pointer) or (count and not capacity) or is_listed:
             return
+        if isinstance(target, model.Record) and count and _head(context, target):
+            filled = " && ".join(_record(context, name, target, where))
+            yield f"(!{where} || !{capacity} || ({filled})) && put((void *){count}, 4, 1)"
+            return
+        if is_one_count:
+            where = f"({capacity} ? {where} : 0)"  # no room is how it asks for the size
+        asked = f"&c, {query(name, target, is_list=True)}, (void *){where}"
         if count and size > 1:
             yield f"answer_counted({asked}, {capacity}, (void *){count})"
         elif count:
@@ -106,12 +118,31 @@ def _output(context: Context, parameter: model.Parameter, shape: model.Pointer) 
             yield f"use(&c, {kind}, {native}, false)"
         yield f"put((void *){where}, 8, handle_of(&c, existing(&c, c.subject, {kind})))"
     elif isinstance(target, model.Record) and len(spec.records[target.name].fields) > 1:
-        yield f"need(&c, {where}) && memset((void *){where}, 0, {size})"
-        for field in spec.records[target.name].fields:
-            at, length = f"(void *)({where} + {field.offset})", size_of(field.shape, spec)
-            if name == "return" and field.name in context.parameters:
-                yield f"put({at}, {length}, {context.value(field.name)})"
-            elif not isinstance(field.shape, model.Choice | model.Chain):
-                yield f"answer(&c, {query(field.name, field.shape)}, {at}, {length})"
+        yield from _record(context, name, target, where)
     else:
         yield f"answer(&c, {query(name, target)}, (void *){where}, {size})"
+
+
+def _head(context: Context, record: model.Record) -> int:
+    """The bytes of a record's type and chain, which the program sets."""
+    fields = context.spec.records[record.name].fields
+    return next((f.offset + WORD for f in fields if isinstance(f.shape, model.Chain)), 0)
+
+
+def _record(context: Context, path: str, record: model.Record, where: str) -> Iterator[str]:
+    """Each field is a property of its own."""
+    spec, given, head = context.spec, context.verbs.get("answers", {}), _head(context, record)
+    rest = size_of(record, spec) - head
+    yield f"need(&c, {where}) && memset((void *)({where} + {head}), 0, {rest})"
+    for field in spec.records[record.name].fields:
+        own, at = f"{path}.{field.name}", f"({where} + {field.offset})"
+        size = size_of(field.shape, spec)
+        if path == "return" and field.name in context.parameters:
+            yield f"put((void *){at}, {size}, {context.value(field.name)})"
+        elif isinstance(field.shape, model.Record) and any(k.startswith(f"{own}.") for k in given):
+            yield from _record(context, own, field.shape, at)
+        elif field.offset >= head and not isinstance(field.shape, model.Choice):
+            layout = context.tables.layout(field.shape, spec)
+            answer = given.get(own, given.get(path))
+            query = context.tables.query(context.subject_kind(), field.name, layout, answer)
+            yield f"answer(&c, {query}, (void *){at}, {size})"

@@ -13,7 +13,8 @@ from urtrace.spec.layout import size_of
 FIRST = ("on_device", "on_address", "list")
 THEN = (
     "gather", "set_up_queue", "set_up_event", "allocate", "load", "name_kernel", "duplicate",
-    "push_shape", "pop_shape", "work", "capture", "complete", "await", "elapsed", "notify",
+    "push_shape", "pop_shape", "work", "capture", "clear_list", "complete", "set_latch",
+    "await", "elapsed", "notify",
     "name_status", "entry_point",
 )  # fmt: skip
 
@@ -25,7 +26,7 @@ _ACTIONS = {"marker": "MARK", "barrier": "MARK"} | {
 def steps(context: Context, verbs: tuple[str, ...]) -> Iterator[str]:
     implied = {"work": _work(context), "list": _list(context)}
     for verb in verbs:
-        if implied.get(verb) or verb in context.verbs:
+        if context.verbs.get(verb) is not False and (implied.get(verb) or verb in context.verbs):
             given = context.behaviour.operands.get(verb, {}) | implied.get(verb, {})
             request = operands(context, verb, given | context.verbs.get(verb, {}))
             if verb != "on_device" or "ordinal" in request:
@@ -52,6 +53,9 @@ def keeps(context: Context) -> Iterator[str]:
         key, term = context.tables.property(name), context.scope.term(text.removeprefix("list:"))
         if text.startswith("'"):
             yield f'keep_symbol(&c, {key}, "{text[1:-1]}")'
+        elif text.startswith("bytes:"):
+            start, length = map(context.scope.evaluate, text.removeprefix("bytes:").split())
+            yield f"keep_bytes(&c, {key}, (void *){start}, {length})"
         elif term and text.startswith("list:"):
             yield f"keep_bytes(&c, {key}, (void *){term.value}, list_size({term.value}))"
         elif term and isinstance(term.shape, model.Pointer) and "{" not in text:
