@@ -3,19 +3,22 @@
 `urtrace run` checks them before it starts the program, so this stands apart from the exporter.
 """
 
+import base64
 import os
 import re
-from collections.abc import Mapping
-from typing import NamedTuple
-from urllib.parse import SplitResult, unquote, urlsplit
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+from urllib.parse import SplitResult, unquote, unquote_to_bytes, urlsplit
 
 from urtrace.errors import UrtraceError
 
 HTTP, GRPC = "http/protobuf", "grpc"
 TRACES, METRICS, LOGS = SIGNALS = "traces", "metrics", "logs"
 _DEFAULT_ENDPOINTS = {HTTP: "http://localhost:4318", GRPC: "http://localhost:4317"}
+_DNS = "dns:///"  # how gRPC reads a host and port anyway
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9a-z-]+")
 _HEADER_VALUE = re.compile(r"[ -~]*")
+Warn: TypeAlias = Callable[[str], object]
 
 
 class Settings(NamedTuple):
@@ -43,7 +46,10 @@ class Settings(NamedTuple):
 
     def redact(self, message: str) -> str:
         """Receivers quote the credentials that they refuse, with or without the scheme's name."""
-        secrets = [*self.headers.values(), self.url.password or "", self.url.query]
+        secrets = [*self.headers.values(), self.url.query]
+        if password := self.url.password:
+            pair = unquote_to_bytes(f"{self.url.username}:{password}")
+            secrets += [password, unquote(password), base64.b64encode(pair).decode()]
         secrets += [secret.rpartition(" ")[2] for secret in secrets]
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             message = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", message)
@@ -51,10 +57,17 @@ class Settings(NamedTuple):
 
 
 def read_endpoints(
-    environment: Mapping[str, str], endpoint: str | None = None, protocol: str | None = None
+    environment: Mapping[str, str],
+    endpoint: str | None = None,
+    protocol: str | None = None,
+    warn: Warn = lambda _: None,
 ) -> dict[str, Settings]:
-    """Settings for each signal that is to be sent."""
-    found = {}
+    """Settings for each signal that is to be sent. As the specification asks, a number or a choice
+    that cannot be read is passed over with a warning."""
+    found: dict[str, Settings] = {}
+    disabled = "OTEL_SDK_DISABLED", environment.get("OTEL_SDK_DISABLED", "").strip()
+    if _parse_choice(*disabled, ("false", "true"), warn) == "true":
+        return found
     for signal in SIGNALS:
         if environment.get(f"OTEL_{signal.upper()}_EXPORTER", "").strip().lower() == "none":
             continue
@@ -66,15 +79,13 @@ def read_endpoints(
                 url, configured = None, configured if signal.upper() in name else ""
         spans_go_elsewhere = endpoint or _Variables(environment, TRACES).get("ENDPOINT")[1]
         if url or configured or not spans_go_elsewhere:
-            found[signal] = read_settings(environment, url, protocol, signal)
-    if not found:
-        raise UrtraceError("there is nothing to send: see OTEL_TRACES_EXPORTER")
+            found[signal] = read_settings(environment, url, protocol, signal, warn)
     return found
 
 
-def metric_interval(environment: Mapping[str, str]) -> float:
+def metric_interval(environment: Mapping[str, str], warn: Warn) -> float:
     name = "OTEL_METRIC_EXPORT_INTERVAL"
-    return _parse_seconds(name, environment.get(name, "").strip())
+    return _parse_seconds(name, environment.get(name, "").strip(), warn)
 
 
 def read_settings(
@@ -82,13 +93,14 @@ def read_settings(
     endpoint: str | None = None,
     protocol: str | None = None,
     signal: str = TRACES,
+    warn: Warn = lambda _: None,
 ) -> Settings:
     variables = _Variables(environment, signal)
-    protocol = protocol or variables.choice("PROTOCOL", HTTP, GRPC)
+    protocol = protocol or _parse_choice(*variables.get("PROTOCOL"), (HTTP, GRPC), warn)
     name, configured = variables.get("ENDPOINT")
     text = endpoint or configured or _DEFAULT_ENDPOINTS[protocol]
-    if protocol == GRPC and "://" not in text:
-        insecure = variables.choice("INSECURE", "false", "true") == "true"
+    if protocol == GRPC and "://" not in (text := text.removeprefix(_DNS)):
+        insecure = _parse_choice(*variables.get("INSECURE"), ("false", "true"), warn) == "true"
         text = f"http://{text}" if insecure else f"https://{text}"
     url = _parse_url(text, "the endpoint" if endpoint else name)
     is_base = url.path in ("", "/") if endpoint else signal.upper() not in name
@@ -99,8 +111,8 @@ def read_settings(
         url,
         protocol,
         _parse_headers(*variables.get("HEADERS")),
-        _parse_seconds(*variables.get("TIMEOUT")),
-        variables.choice("COMPRESSION", "none", "gzip") == "gzip",
+        _parse_seconds(*variables.get("TIMEOUT"), warn),
+        _parse_choice(*variables.get("COMPRESSION"), ("none", "gzip"), warn) == "gzip",
         variables.file("CERTIFICATE"),
         variables.file("CLIENT_CERTIFICATE"),
         variables.file("CLIENT_KEY"),
@@ -119,12 +131,6 @@ class _Variables(NamedTuple):
                 break
         return name, value
 
-    def choice(self, option: str, default: str, other: str) -> str:
-        name, value = self.get(option)
-        if value.lower() not in ("", default, other):
-            raise UrtraceError(f"{name} is {value!r}; use {default} or {other}")
-        return value.lower() or default
-
     def file(self, option: str) -> str | None:
         name, value = self.get(option)
         if value and not os.path.isfile(value):
@@ -133,7 +139,8 @@ class _Variables(NamedTuple):
 
 
 def _path_of(endpoint: str) -> str:
-    return _parse_url(endpoint, "the endpoint").path.rstrip("/") if "://" in endpoint else ""
+    is_url = "://" in endpoint.removeprefix(_DNS)
+    return _parse_url(endpoint, "the endpoint").path.rstrip("/") if is_url else ""
 
 
 def _parse_url(text: str, source: str) -> SplitResult:
@@ -157,8 +164,18 @@ def _parse_headers(variable: str, text: str) -> dict[str, str]:
     return headers
 
 
-def _parse_seconds(variable: str, text: str) -> float:
-    if not re.fullmatch(r"[0-9]{0,9}", text):
-        raise UrtraceError(f"{variable} is {text!r}; give a whole number of milliseconds")
+def _parse_choice(variable: str, text: str, choices: tuple[str, str], warn: Warn) -> str:
+    """The first choice is the default."""
+    if text.lower() in choices:
+        return text.lower()
+    if text:
+        warn(f"{variable} is {text!r}, not {' or '.join(choices)}: using {choices[0]}")
+    return choices[0]
+
+
+def _parse_seconds(variable: str, text: str, warn: Warn) -> float:
+    if not re.fullmatch(r"[0-9]{0,10}", text):
+        warn(f"{variable} is {text!r}, not a whole number of milliseconds: using 10000")
+        text = ""
     milliseconds = int(text or 10_000)
     return milliseconds / 1000 if milliseconds else 1e6  # zero stands for no limit

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.docs.pages import PAGES, ROOT, blocks, runs
-from tests.export.receivers import NO_PROXY, attributes, http_sink, named, rotel
+from tests.export.receivers import NO_PROXY, attributes, http_sink, named, rotel, rotel_urls
 from tests.scale.jobs import generate
 from tests.support import URTRACE, compile_c, run, runtimes
 from tests.support.running import environment_for
@@ -64,7 +64,8 @@ def follow(given, tmp_path):
         with contextlib.ExitStack() as stack:
             sink = stack.enter_context(http_sink())
             if "otlp" in code:
-                urls = stack.enter_context(rotel(sink))
+                urls = stack.enter_context(rotel_urls())
+                stack.enter_context(rotel(sink, urls))
                 env["OTEL_EXPORTER_OTLP_ENDPOINT"] = urls["http/protobuf"]
                 stand_ins["http://localhost:4318"] = urls["http/protobuf"]
                 stand_ins["http://localhost:4317"] = urls["grpc"]

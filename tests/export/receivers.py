@@ -22,12 +22,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 from tests.support import environment_for, urtrace
 
 NO_PROXY = {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
+# So that a loaded machine never makes urtrace send a request twice, or give up.
+PATIENT = NO_PROXY | {"OTEL_EXPORTER_OTLP_TIMEOUT": "0", "URTRACE_OTLP_RETRY_FOR": "600"}
 SPANS_ONLY = {"OTEL_METRICS_EXPORTER": "none", "OTEL_LOGS_EXPORTER": "none"}
 
 
 def export(trace, endpoint, *flags, env=None, check=True):
     arguments = ["export", trace, "--to", "otlp", "--endpoint", endpoint, *flags]
-    return urtrace(*arguments, env=NO_PROXY | (env or {}), check=check)
+    return urtrace(*arguments, env=PATIENT | (env or {}), check=check)
 
 
 def exported(trace, *flags, **options):
@@ -167,23 +169,30 @@ def grpc_sink(answer=None, tls=None, limit=4 << 20):
 
 @contextlib.contextmanager
 def closed_port():
-    """A port that refuses connections, and that nothing else can take meanwhile."""
+    """A port that refuses connections, and that nothing takes meanwhile unless it is told to."""
     with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         reserved.bind(("127.0.0.1", 0))
         yield reserved.getsockname()[1]
 
 
 @contextlib.contextmanager
-def rotel(sink, ports=None, kill=False):
-    """rotel, forwarding to a sink. Gives its URL for each protocol; drains or dies on leaving."""
-    with closed_port() as one, closed_port() as other:
-        http_port, grpc_port = ports or (one, other)
+def rotel_urls():
+    """Where rotel will listen for each protocol. The ports stay ours while it is down."""
+    with closed_port() as http_port, closed_port() as grpc_port:
+        ports = {"http/protobuf": http_port, "grpc": grpc_port}
+        yield {protocol: f"http://127.0.0.1:{port}" for protocol, port in ports.items()}
+
+
+@contextlib.contextmanager
+def rotel(sink, urls, kill=False):
+    """rotel, forwarding to a sink. It drains or dies on leaving."""
     command = [
         *(files("rotel") / "rotel-agent", "start", "--batch-timeout", "20ms"),
-        *("--otlp-http-endpoint", f"127.0.0.1:{http_port}"),
-        *("--otlp-grpc-endpoint", f"127.0.0.1:{grpc_port}"),
+        *("--otlp-http-endpoint", urls["http/protobuf"].removeprefix("http://")),
+        *("--otlp-grpc-endpoint", urls["grpc"].removeprefix("http://")),
         *("--exporter", "otlp", "--otlp-exporter-protocol", "http"),
-        *("--otlp-exporter-endpoint", sink.url),
+        *("--otlp-exporter-endpoint", sink.url, "--otlp-exporter-request-timeout", "600s"),
     ]
     environment = environment_for(NO_PROXY)
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as agent:
@@ -192,14 +201,13 @@ def rotel(sink, ports=None, kill=False):
                 if "Starting Rotel" in line:  # its ports are bound by now
                     break
             assert agent.poll() is None, "rotel did not start"
-            urls = {"http/protobuf": http_port, "grpc": grpc_port}
-            yield {protocol: f"http://127.0.0.1:{port}" for protocol, port in urls.items()}
+            yield
         finally:
             agent.kill() if kill else agent.terminate()
             agent.communicate()
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"

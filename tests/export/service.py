@@ -5,7 +5,10 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
+import gevent
 import pyopencl as cl
+import uvloop
 from opentelemetry import context, trace
 from opentelemetry.sdk.trace import TracerProvider
 
@@ -47,15 +50,38 @@ async def task(size):
             work(size)
 
 
-async def tasks():
-    await asyncio.gather(task(600), task(601))
+async def handler(size, in_thread):
+    with tracer.start_as_current_span("handler"):
+        await in_thread(work, size)
+        await in_thread(lambda: (tracer.start_as_current_span("inner")(work)(size + 1), work(size)))
+
+
+async def tasks(size):
+    await asyncio.gather(task(size), task(size + 1))
+    pools = asyncio.to_thread, anyio.to_thread.run_sync
+    await asyncio.gather(handler(size + 10, pools[0]), handler(size + 20, pools[1]))
+
+
+def green(size):
+    with tracer.start_as_current_span("greenlet"):
+        for _ in range(3):
+            gevent.sleep(0)
+            work(size)
 
 
 with ThreadPoolExecutor(4) as pool:
     list(pool.map(request, [100, 200, 300, 400]))
     with tracer.start_as_current_span("handing over"):
         pool.submit(helper, context.get_current()).result()
-asyncio.run(tasks())
+    with tracer.start_as_current_span("with no context handed over"):
+        work(510)
+        pool.submit(cl.Buffer, gpu, cl.mem_flags.READ_WRITE, size=510).result()
+    list(pool.map(lambda size: (together.wait(), work(size)), [2] * 4))
+asyncio.run(tasks(600))
+with tracer.start_as_current_span("around a loop"):
+    uvloop.run(tasks(1600))
+    work(1700)
+gevent.joinall([gevent.spawn(green, 1800), gevent.spawn(green, 1801)])
 with tracer.start_span("never current"):
     work(1)
 with tracer.start_as_current_span("long"):

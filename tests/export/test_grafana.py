@@ -3,9 +3,16 @@
 Debian's Prometheus is too old to take OTLP, so OpenTelemetry's own exporter translates the names.
 """
 
+import enum
 import json
+import types
+import typing
 from pathlib import Path
 
+import pytest
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.cog.plugins import register_default_plugins
+from grafana_foundation_sdk.models.dashboard import Dashboard
 from opentelemetry.exporter.prometheus import PrometheusMetricReader
 from opentelemetry.sdk.metrics import MeterProvider
 from prometheus_client import CollectorRegistry
@@ -14,6 +21,45 @@ from tests.export.receivers import attributes, exported
 from tests.support import run
 
 DASHBOARD = Path(__file__).parents[2] / "dashboards/grafana/urtrace.json"
+
+
+def is_of(value, kind):
+    """Whether what Grafana's models made of some JSON has the types that they declare."""
+    origin, inside = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (typing.Union, types.UnionType):
+        return any(is_of(value, choice) for choice in inside)
+    if origin is typing.Literal or isinstance(kind, enum.EnumType):
+        return value in (inside or list(kind))
+    if origin is list:
+        return isinstance(value, list) and all(is_of(item, inside[0]) for item in value)
+    fields = typing.get_type_hints(type(value)) if hasattr(value, "to_json") else {}
+    is_kind = isinstance(value, int | float if kind is float else origin or kind)
+    return is_kind and all(is_of(getattr(value, name), fields[name]) for name in fields)
+
+
+def is_within(part, whole):
+    if isinstance(part, dict):
+        return all(key in whole and is_within(part[key], whole[key]) for key in part)
+    return all(map(is_within, part, whole)) if isinstance(part, list) else part == whole
+
+
+def fits_grafanas_schema(text):
+    """The models drop the keys that they do not know."""
+    register_default_plugins()
+    model = Dashboard.from_json(json.loads(text))
+    kept = json.loads(JSONEncoder().encode(model))
+    return is_of(model, Dashboard) and is_within(json.loads(text), kept)
+
+
+def test_it_fits_grafanas_own_schema():
+    assert fits_grafanas_schema(DASHBOARD.read_text())
+
+
+@pytest.mark.parametrize(
+    "slip", [("legendFormat", "legend"), ('"h": 8', '"h": "8"'), ('"multi",', '"many",')]
+)
+def test_the_schema_notices_a_slip(slip):
+    assert not fits_grafanas_schema(DASHBOARD.read_text().replace(*slip))
 
 
 def as_prometheus_series(sinks):

@@ -2,8 +2,8 @@
 
 import contextlib
 import ssl
+from base64 import b64decode
 from email.utils import formatdate
-from time import time
 
 import grpc
 import numpy as np
@@ -18,10 +18,11 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from tests.export.receivers import NO_PROXY, closed_port, grpc_sink, http_sink
 from urtrace.endpoints import read_settings
 from urtrace.export.columns import BYTES, as_is, constant
-from urtrace.export.otlp import protobuf, sender
+from urtrace.export.otlp import over_http, protobuf, sender
 from urtrace.export.otlp.model import Spans
+from urtrace.version import VERSION
 
-COUNT = 1000
+COUNT, NOW = 1000, 1_800_000_000
 SECRET = "hunter2-0123456789"
 
 
@@ -31,6 +32,7 @@ def pauses(monkeypatch):
     taken = []
     clock = type("Clock", (), {"sleep": taken.append, "monotonic": lambda: sum(taken)})
     monkeypatch.setattr(sender, "time", clock)
+    monkeypatch.setattr(over_http, "time", type("Calendar", (), {"time": lambda: NOW}))
     monkeypatch.setattr(sender, "REQUEST_BYTES", 20_000)
     for name, value in NO_PROXY.items():
         monkeypatch.setenv(name, value)
@@ -38,6 +40,7 @@ def pauses(monkeypatch):
 
 
 def deliver(url, protocol=None, names=("call",) * COUNT, **variables):
+    variables = {"TIMEOUT": 0} | variables
     variables = {f"OTEL_EXPORTER_OTLP_{name}": str(value) for name, value in variables.items()}
     ids = np.arange(1, len(names) + 1)
     spans = Spans(
@@ -76,11 +79,11 @@ def test_passing_faults_are_retried_with_growing_pauses(answer, pauses):
     assert pauses == sorted(pauses)
 
 
-@pytest.mark.parametrize("form", [lambda: "30", lambda: formatdate(time() + 31, usegmt=True)])
+@pytest.mark.parametrize("form", ["30", formatdate(NOW + 30, usegmt=True)])
 def test_retry_after_is_honoured(form, pauses):
-    with http_sink(lambda n, _: (429, {"Retry-After": form()}, b"") if n == 1 else None) as sink:
+    with http_sink(lambda n, _: (429, {"Retry-After": form}, b"") if n == 1 else None) as sink:
         assert deliver(sink.url).complete
-    assert pauses == [pytest.approx(30, abs=10)]
+    assert pauses == [30]
 
 
 @pytest.mark.parametrize("headers", [{}, {"Retry-After": "9" * 400}, {"Retry-After": "soon"}])
@@ -130,6 +133,35 @@ def test_a_web_page_is_not_taken_for_success():
     with http_sink(lambda *_: (200, {}, b"<html>Sign in</html>")) as sink:
         delivery = deliver(sink.url)
     assert (delivery.sent, delivery.reasons) == (0, ["its answer is not OTLP"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "rejected"),
+    [(b"{}", 0), (b'"OK"', 0), (b'{"partialSuccess": {"rejectedSpans": "7"}}', 7)],
+)
+def test_an_answer_in_json_is_understood(reply, rejected):
+    with http_sink(lambda number, _: (202, {}, reply) if number == 1 else None) as sink:
+        delivery = deliver(sink.url)
+    assert (delivery.rejected, delivery.unsent) == (rejected, 0)
+
+
+def test_a_proxy_is_used_with_its_own_credentials(monkeypatch):
+    with http_sink() as proxy, closed_port() as port:
+        for name in NO_PROXY:
+            monkeypatch.setenv(name, "")
+        monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//a:b@"))
+        assert deliver(f"http://me:p%40ss@127.0.0.1:{port}").complete
+    _, target, headers = proxy.attempts[0]
+    assert target == f"http://127.0.0.1:{port}/v1/traces"
+    given = [headers[name].split()[1] for name in ("proxy-authorization", "authorization")]
+    assert list(map(b64decode, given)) == [b"a:b", b"me:p@ss"]
+    assert headers["user-agent"].startswith(f"urtrace/{VERSION} ")
+
+
+def test_a_password_in_the_url_is_not_repeated_in_any_form():
+    with http_sink(lambda *_: (401, {}, b"who is bWU6cEBzcw==, or p@ss?")) as sink:
+        delivery = deliver(sink.url.replace("//", "//me:p%40ss@"))
+    assert delivery.reasons == ["HTTP 401 Unauthorized: who is ***, or ***?"]
 
 
 def test_a_redirect_is_not_followed():

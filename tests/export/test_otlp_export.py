@@ -15,6 +15,7 @@ import urtrace
 from tests.export.reading import json_calls
 from tests.export.receivers import (
     NO_PROXY,
+    PATIENT,
     attributes,
     closed_port,
     export,
@@ -22,9 +23,10 @@ from tests.export.receivers import (
     http_sink,
     named,
     rotel,
+    rotel_urls,
     wait_until,
 )
-from tests.support import run, runtimes
+from tests.support import URTRACE, run, runtimes
 from urtrace.analysis.batch import batches
 from urtrace.export.columns import data_of
 from urtrace.export.otlp.model import Mapping
@@ -47,7 +49,7 @@ def mapped(trace, size, spans_per_trace):
 def test_rotel_gets_every_call(heat, protocol, compression):
     calls = json_calls(heat)
     total = len(calls) + len(urtrace.open(heat).commands) + 1
-    with http_sink() as sink, rotel(sink) as urls:
+    with http_sink() as sink, rotel_urls() as urls, rotel(sink, urls):
         env = {"OTEL_EXPORTER_OTLP_COMPRESSION": compression}
         flags = "--protocol", protocol, "--spans-per-trace", "100000"
         done = export(heat, urls[protocol], *flags, env=env)
@@ -160,6 +162,27 @@ def test_traceparent_is_the_parent_of_the_process(record):
     assert [span.parent_span_id.hex() for span in spans].count(span_id) == 1
 
 
+def test_a_caller_that_was_not_sampled_is_only_linked_to(record):
+    trace_id, span_id = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+    spans = exported(record("none", TRACEPARENT=f"00-{trace_id}-{span_id}-00")).spans
+    [root] = [span for span in spans if not span.parent_span_id]
+    assert {span.trace_id for span in spans} == {root.trace_id} != {bytes.fromhex(trace_id)}
+    assert [(to.trace_id.hex(), to.span_id.hex()) for to in root.links] == [(trace_id, span_id)]
+
+
+def test_a_terminal_shows_progress(computed):
+    screen, terminal = os.openpty()
+    with http_sink() as sink, open(screen, "rb", buffering=0) as shown:
+        command = "export", computed, "--to", "otlp", "--endpoint", sink.url
+        run([URTRACE, *command], env=PATIENT | {"TERM": "xterm"}, stderr=terminal)
+        text = b""
+        while b"spans: " not in text:
+            text += shown.read(4096)
+    os.close(terminal)
+    assert b"Sending" in text
+    assert b"100%" in text
+
+
 def test_what_never_ended_is_sent_and_marked(hanging):
     trace, process = hanging
     process.kill()
@@ -237,7 +260,7 @@ def test_the_sdk_gets_the_same_spans(heat, computed):
 
     for trace in heat, computed:
         with http_sink() as sink, mock.patch.dict(os.environ, NO_PROXY):
-            exporter = OTLPSpanExporter(f"{sink.url}/v1/traces")
+            exporter = OTLPSpanExporter(f"{sink.url}/v1/traces", timeout=600)
             count = urtrace.open(trace).export(exporter, spans_per_trace=300)
         bulk = exported(trace, "--spans-per-trace", "300")
         assert count == len(bulk.spans)

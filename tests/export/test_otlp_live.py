@@ -5,11 +5,12 @@ import shutil
 import signal
 import subprocess
 import threading
+from pathlib import Path
 
 import pytest
 
 from tests.export.receivers import (
-    NO_PROXY,
+    PATIENT,
     attributes,
     closed_port,
     export,
@@ -18,9 +19,11 @@ from tests.export.receivers import (
     ids_of,
     named,
     rotel,
+    rotel_urls,
     wait_until,
 )  # fmt: skip
-from tests.support import URTRACE, command_for, environment_for, runtimes, urtrace
+from tests.support import URTRACE, command_for, environment_for, run, runtimes, urtrace
+from urtrace.read.source import Source
 
 BURST = 1500  # calls in each of two threads
 
@@ -28,7 +31,7 @@ BURST = 1500  # calls in each of two threads
 @contextlib.contextmanager
 def paced(scenario, trace, way="run", **env):
     """Gives the process. Leaving ends the program, and keeps what was written to stderr."""
-    env |= runtimes.pocl().env | NO_PROXY
+    env = runtimes.pocl().env | PATIENT | env
     command, env = command_for([scenario, "paced", BURST], trace, way=way, env=env)
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(command, env=env, text=True, **pipes) as process:
@@ -46,7 +49,7 @@ def burst(process):
 
 def start_export(trace, url, *flags):
     command = [URTRACE, "export", trace, "--to", "otlp", "--endpoint", url, *flags]
-    env = environment_for(NO_PROXY)
+    env = environment_for(PATIENT)
     return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
 
 
@@ -64,7 +67,7 @@ def test_run_sends_while_the_program_runs_what_a_later_export_sends(scenario, tm
                 burst(process)
                 wait_until(lambda count=count: calls_in(sink) == 2 * BURST * count)
             wait_until(lambda: sink.metrics and sink.logs)
-            assert any(span.name.endswith("(continued)") for span in sink.spans)
+            wait_until(lambda: any(span.name.endswith("(continued)") for span in sink.spans))
     assert process.returncode == 0
     assert f"spans: {len(sink.spans)} sent, 0 rejected, 0 unsent" in process.said
     later = exported(trace, "--spans-per-trace", "500")
@@ -91,22 +94,21 @@ def test_a_receiver_that_never_answers_does_not_hold_the_program_up(scenario, tm
     released = threading.Event()
     with (
         http_sink(lambda *_: released.wait() and None) as sink,
-        paced(
-            scenario, tmp_path / "t", URTRACE_OTLP=sink.url, OTEL_EXPORTER_OTLP_TIMEOUT=0
-        ) as process,
+        paced(scenario, tmp_path / "t", URTRACE_OTLP=sink.url) as process,
+        contextlib.ExitStack() as leaving,
     ):
+        leaving.callback(released.set)
         wait_until(lambda: sink.attempts)
         for _ in range(5):
             burst(process)
         assert not sink.spans
-        released.set()
     assert calls_in(sink) == 10 * BURST
 
 
 def test_a_dead_receiver_costs_neither_the_status_nor_the_trace(scenario, tmp_path):
     with closed_port() as port:
         flags = "--no-summary", "-o", tmp_path / "t", "--otlp", f"http://127.0.0.1:{port}"
-        env = runtimes.pocl().env | NO_PROXY
+        env = runtimes.pocl().env | PATIENT
         done = urtrace("run", *flags, "--", scenario, "fail", env=env, check=False)
     assert done.returncode == 7
     assert f"spans: 0 sent, 0 rejected, {len(exported(tmp_path / 't').spans)} unsent" in done.stderr
@@ -125,39 +127,42 @@ def test_a_bad_setting_is_refused_before_the_program_starts(flags, tmp_path):
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_rotel_killed_and_restarted_midway(scenario, tmp_path, protocol):
     trace = tmp_path / "trace"
-    with http_sink() as sink, contextlib.ExitStack() as running:
-        with rotel(sink, kill=True) as urls:
+    with http_sink() as sink, rotel_urls() as urls, contextlib.ExitStack() as running:
+        with rotel(sink, urls, kill=True):
             env = {"URTRACE_OTLP": urls[protocol], "OTEL_EXPORTER_OTLP_PROTOCOL": protocol}
             process = running.enter_context(paced(scenario, trace, **env))
             burst(process)
             # What rotel has acknowledged and not passed on dies with it, so wait for all of it.
-            wait_until(lambda: len(named(sink.spans, "spin")) == 2 and calls_in(sink) == 2 * BURST)
+            due = {ids for ids in ids_of(exported(trace).spans) if ids[2]}
+            wait_until(lambda: due <= set(ids_of(sink.spans)))
         burst(process)
         assert any("waiting for" in line for line in process.stderr)
-        with rotel(sink, [int(url.rpartition(":")[2]) for url in urls.values()]):
+        with rotel(sink, urls):
             burst(process)
             running.close()
-            expected = ids_of(exported(trace).spans)
-            wait_until(lambda: len(sink.spans) >= len(expected))
+            expected = set(ids_of(exported(trace).spans))
+            wait_until(lambda: expected <= set(ids_of(sink.spans)))
     assert f"spans: {len(expected)} sent, 0 rejected, 0 unsent" in process.said
-    assert ids_of(sink.spans) == expected
+    assert set(ids_of(sink.spans)) == expected  # an answer may have died too, and been made good
 
 
-@pytest.mark.parametrize("how", ["gave up", "killed", "read-only"])
+@pytest.mark.parametrize("how", ["gave up", "killed", "terminated", "read-only"])
 def test_an_interrupted_export_resumes_where_it_stopped(spun, tmp_path, monkeypatch, how):
     trace = shutil.copytree(spun, tmp_path / "trace")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     if how == "read-only":
         (trace / "exports").touch()  # which stops even root
-    with http_sink(lambda number, _: (503, {}, b"") if number > 1 else None) as sink:
-        with start_export(
-            trace, sink.url, "--retry-for", "60" if how == "killed" else "0"
-        ) as first:
-            if how == "killed":
+    busy = 503, {"Retry-After": "500"}, b""
+    ending = {"killed": signal.SIGKILL, "terminated": signal.SIGTERM}.get(how)
+    with http_sink(lambda number, _: busy if number > 1 else None) as sink:
+        with start_export(trace, sink.url, "--retry-for", "600" if ending else "0") as first:
+            if ending:
                 wait_until(lambda: len(sink.attempts) > 1)
                 assert "another urtrace" in export(trace, sink.url, check=False).stderr
-                first.kill()
-            assert first.wait() == (-signal.SIGKILL if how == "killed" else 1)
+                first.send_signal(ending)
+            counted = f"spans: {len(sink.spans)} sent" if first.wait() > 0 else ""
+            assert first.returncode == {"killed": -9, "terminated": 143}.get(how, 1)
+            assert counted in first.stderr.read()
         assert (tmp_path / "state").exists() == (how == "read-only")
         before, expected = len(sink.spans), ids_of(exported(trace).spans)
         assert 0 < before < len(expected), "another endpoint gets everything"
@@ -166,6 +171,42 @@ def test_an_interrupted_export_resumes_where_it_stopped(spun, tmp_path, monkeypa
         assert ids_of(sink.spans) == expected
         export(trace, sink.url)
         assert len(sink.spans) == 2 * len(expected), "a finished export leaves nothing behind"
+
+
+def test_trace_ids_outlast_what_the_flight_recorder_drops(scenario, tmp_path):
+    trace, flags = tmp_path / "trace", {"URTRACE_OTLP_SPANS_PER_TRACE": 700}
+    with (
+        http_sink() as sink,
+        paced(scenario, trace, URTRACE_OTLP=sink.url, **flags) as process,
+    ):
+        burst(process)
+        burst(process)
+        wait_until(lambda: calls_in(sink) == 4 * BURST)
+    # As the flight recorder does: the first burst's second thread is gone.
+    opened = Source(trace)
+    dropped = min((c for c in opened.chunks.values() if c.visible == BURST), key=opened.start_of)
+    Path(dropped.path).unlink()
+    live, later = (
+        {span.span_id: span.trace_id for span in named(each.spans, "clGetDeviceInfo")}
+        for each in (sink, exported(trace, env=flags))
+    )
+    assert later.items() < live.items()
+
+
+def test_a_receiver_that_refuses_is_named_while_the_program_runs(scenario, tmp_path):
+    with (
+        http_sink(lambda *_: (401, {}, b"")) as sink,
+        paced(scenario, tmp_path / "t", URTRACE_OTLP=sink.url) as process,
+    ):
+        assert any("401 Unauthorized; no more traces" in line for line in process.stderr)
+
+
+def test_switching_opentelemetry_off_does_not_stop_the_program(scenario, tmp_path):
+    with http_sink() as sink:
+        env = runtimes.pocl().env | {"URTRACE_OTLP": sink.url, "OTEL_SDK_DISABLED": "TRUE"}
+        done = run([scenario, "fail"], tmp_path / "t", env=env, check=False)
+        assert export(tmp_path / "t", sink.url, env=env, check=False).returncode == 2
+    assert (done.returncode, "nothing to send" in done.stderr, sink.attempts) == (7, True, [])
 
 
 def test_what_a_live_export_left_unsent_goes_later(scenario, tmp_path):

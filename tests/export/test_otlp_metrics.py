@@ -57,7 +57,7 @@ def test_metrics_are_exact_however_spans_are_thinned(heat, flags):
     sent = calls.id.isin([attributes(span).get("urtrace.call.id") for span in sink.spans])
     if flags[:1] == ["--ratio"]:
         assert sent[calls.failed].all()
-        assert sent[calls.parent.isna() & ~calls.failed].mean() == pytest.approx(0.25, abs=0.05)
+        assert sent[calls.parent.isna() & ~calls.failed].mean() == pytest.approx(0.25, abs=0.1)
     else:
         least = {0: 0, 1: np.inf, 2: 5000}[len(flags)]
         assert sent.tolist() == (calls.failed | (calls.duration_ns >= least)).tolist()

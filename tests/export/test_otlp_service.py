@@ -20,14 +20,14 @@ def test_calls_go_under_the_span_that_made_them(tmp_path):
     def place(span):
         return [span.trace_id.hex(), span.parent_span_id.hex()]
 
-    counts = {500: 1, 600: 3, 601: 3} | {
-        n + i: 6 - 5 * i for n in (100, 200, 300, 400) for i in (0, 1)
-    }
+    counts = {500: 1, 510: 2, 1700: 1, 1800: 3, 1801: 3}
+    counts |= {n + i: 6 - 5 * i for n in (100, 200, 300, 400) for i in (0, 1)}
+    in_a_loop = {0: 3, 1: 3, 10: 2, 11: 1, 20: 2, 21: 1}
+    counts |= {n + i: count for n in (600, 1600) for i, count in in_a_loop.items()}
     for size, count in counts.items():
         assert list(map(place, by_size[str(size)])) == [owners[str(size)]] * count
-    assert by_size["1"][0].parent_span_id in {
-        s.span_id for s in spans if s.name.startswith("service")
-    }
+    roots = {span.span_id for span in spans if span.name.startswith("service")}
+    assert [span.parent_span_id in roots for span in by_size["1"] + by_size["2"]] == [True] * 5
     [phase] = named(spans, "phase")
     assert place(phase) == owners["800"]
     assert place(by_size["800"][0]) == [owners["800"][0], phase.span_id.hex()]

@@ -20,6 +20,7 @@ def settings(endpoint=None, **variables):
         ({"ENDPOINT": "http://a.test", "TRACES_ENDPOINT": ""}, "http://a.test/v1/traces"),
         ({"ENDPOINT": "a.test:1", "PROTOCOL": "grpc"}, "https://a.test:1"),
         ({"ENDPOINT": "a.test:1", "PROTOCOL": "grpc", "INSECURE": "TRUE"}, "http://a.test:1"),
+        ({"ENDPOINT": "dns:///a.test:1", "PROTOCOL": "grpc"}, "https://a.test:1"),
         ({"endpoint": "http://b.test", "ENDPOINT": "http://a.test"}, "http://b.test/v1/traces"),
         ({"endpoint": "http://b.test/spans"}, "http://b.test/spans"),
     ],
@@ -41,9 +42,6 @@ def test_headers_and_timeout():
         ("HEADERS", "a=secret%0D%0Ab: c"),
         ("ENDPOINT", "me:secret@a.test"),
         ("ENDPOINT", "http://a.test:port"),
-        ("PROTOCOL", "http/json"),
-        ("COMPRESSION", "zstd"),
-        ("TIMEOUT", "-1"),
         ("CERTIFICATE", "/no/such/file"),
     ],
 )
@@ -51,6 +49,16 @@ def test_a_bad_value_names_its_variable_and_no_secret(name, value):
     with pytest.raises(UrtraceError, match=f"OTEL_EXPORTER_OTLP_{name}") as raised:
         settings(**{name: value})
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("PROTOCOL", "http/json"), ("COMPRESSION", "zstd"), ("TIMEOUT", "-1"), ("TIMEOUT", "5s")],
+)
+def test_an_unknown_choice_or_number_is_passed_over_with_a_warning(name, value):
+    warnings, variable = [], f"OTEL_EXPORTER_OTLP_{name}"
+    assert read_settings({variable: value}, warn=warnings.append) == settings()
+    assert [warning.split()[0] for warning in warnings] == [variable]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ from typing import NoReturn
 
 from urtrace.errors import UrtraceError
 from urtrace.record.status import CannotRunError, die_of
+from urtrace.version import VERSION
 
-VERSION = "0.1.0"
 COMMANDS = (
     "run",
     "env",

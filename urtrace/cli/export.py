@@ -33,21 +33,27 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _to_otlp(options: argparse.Namespace) -> int:
+    if options.follow and options.scheduler:
+        raise UrtraceError("--follow reads on this machine, so it cannot take --scheduler")
     plan = otlp.Plan(options, options.endpoint)
+    if not plan.endpoints:
+        raise UrtraceError(otlp.SWITCHED_OFF)
 
     def program_runs() -> bool:
         from urtrace.read.source import all_ended
 
         return options.follow and not all_ended(options.trace)
 
-    export = plan.prepare(options.trace, program_runs, options.from_start)
+    export = plan.prepare(options.trace, program_runs, options.from_start, options.follow)
+    from urtrace.export.new_files import clean_up_if_terminated
     from urtrace.export.progress import progress_bar
 
+    clean_up_if_terminated()
     calls = None if options.follow else sum(c.visible for c in export.source.chunks.values())
     try:
         with progress_bar("Sending", calls) as advance:
             export.run(advance, (lambda: not program_runs()) if options.follow else None)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit):
         otlp.account(export)
         raise
     return 0 if otlp.account(export) else 1

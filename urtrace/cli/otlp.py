@@ -1,6 +1,7 @@
 """What `export --to otlp` and `run --otlp` share: their options, and the account at the end."""
 
 import argparse
+import functools
 import os
 import re
 from collections.abc import Callable
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from urtrace.endpoints import Settings
     from urtrace.export.otlp.exporter import Export
 
+SWITCHED_OFF = "there is nothing to send: see OTEL_SDK_DISABLED and OTEL_TRACES_EXPORTER"
 _NOUNS = {"logs": "findings", "metrics": "metric points", "traces": "spans"}
 
 
@@ -51,16 +53,20 @@ class Plan:
     def __init__(self, options: argparse.Namespace, endpoint: str | None) -> None:
         from urtrace.endpoints import metric_interval, read_endpoints
 
-        self._options = options
-        self._endpoints: dict[str, Settings] = read_endpoints(
-            os.environ, endpoint, options.protocol
+        self._options, warn = options, functools.cache(complain)  # once for all three signals
+        self.endpoints: dict[str, Settings] = read_endpoints(
+            os.environ, endpoint, options.protocol, warn
         )
-        self._interval = metric_interval(os.environ)
+        self._interval = metric_interval(os.environ, warn)
 
-    def prepare(self, trace: str, program_runs: Callable[[], bool], from_start: bool) -> "Export":
+    def prepare(
+        self, trace: str, program_runs: Callable[[], bool], from_start: bool, follows: bool = True
+    ) -> "Export":
         # Arrow's own allocator would keep a second heap, of some 100 MB, beside numpy's.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at first
+        from urtrace.analysis.parts import parts_of
+        from urtrace.export.otlp.by_parts import ExportByParts
         from urtrace.export.otlp.exporter import Export, Options
         from urtrace.export.otlp.model import Mapping
         from urtrace.export.otlp.sender import Patience
@@ -70,12 +76,15 @@ class Plan:
         mapping = Mapping._make(given[field] for field in Mapping._fields)
         patience = Patience(self._options.retry_for, program_runs, complain)
         options = Options(mapping, patience, self._interval, from_start)
-        return Export(Source(trace), self._endpoints, options)
+        source = Source(trace)
+        if not follows and (self._options.scheduler or len(parts_of(source)) > 1):
+            return ExportByParts(source, self.endpoints, options, self._options.scheduler)
+        return Export(source, self.endpoints, options)
 
 
 def account(export: "Export") -> bool:
     """Says what became of everything. True if nothing was lost."""
-    for cause, count in export.batch.losses.items() if export.batch else ():
+    for cause, count in export.losses.items():
         complain(f"not in the trace: {cause}: {count}")
     complete = export.finished
     for signal, noun in _NOUNS.items():

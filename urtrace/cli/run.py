@@ -40,7 +40,9 @@ def run(options: argparse.Namespace) -> int:
     private = {"URTRACE_OTLP": "0"} if "URTRACE_OTLP" in os.environ else {}
     started = launch.start(command, Settings.from_options(options), private)
     _let_go_of_stdin_and_stdout()
-    if plan:
+    if plan and not plan.endpoints:
+        complain(otlp.SWITCHED_OFF)
+    elif plan:
         from urtrace.cli.live_export import LiveExport
 
         export = LiveExport(plan, started)

@@ -4,7 +4,7 @@ from enum import IntEnum
 from hashlib import blake2b
 
 import numpy as np
-from opentelemetry.trace import get_current_span
+from opentelemetry.trace import SpanContext, get_current_span
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from urtrace.export.columns import Integers
@@ -39,14 +39,19 @@ class Ids:
 
     def __init__(self) -> None:
         self.seeds: Array = np.empty((3, 0), np.int64)
-        self.callers: SpanIds = np.empty((3, 0), np.int64)  # from TRACEPARENT, or zero
+        # From TRACEPARENT, or zero. A caller that was not sampled has no trace to join.
+        self.callers: SpanIds = np.empty((3, 0), np.int64)
+        self.parents: SpanIds = np.empty((3, 0), np.int64)
 
     def learn(self, processes: list[Process]) -> None:
         if new := processes[self.seeds.shape[1] :]:
             names = (f"{process.name!a} {process.boot!a}".encode() for process in new)
             seeds = _words(b"".join(blake2b(name, digest_size=24).digest() for name in names))
             self.seeds = np.c_[self.seeds, seeds]
-            self.callers = np.c_[self.callers, _words(b"".join(map(_caller, new)))]
+            spans = [_caller(process) for process in new]
+            ids = _words(b"".join(s.trace_id.to_bytes(16) + s.span_id.to_bytes(8) for s in spans))
+            self.callers = np.c_[self.callers, ids]
+            self.parents = np.c_[self.parents, ids * [span.trace_flags.sampled for span in spans]]
 
     def spans(self, kind: Kind, process: Integers, number: Integers) -> Array:
         """Distinct within a process, since `keys` can undo each step."""
@@ -60,8 +65,8 @@ class Ids:
 
     def roots(self, process: Integers, part: Integers) -> SpanIds:
         traces = scramble(self.seeds[:2, process] ^ part)
-        called = (part == 0) & (self.callers[2, process] != 0)
-        traces[:, called] = self.callers[:2, process[called]]
+        called = (part == 0) & (self.parents[2, process] != 0)
+        traces[:, called] = self.parents[:2, process[called]]
         return np.vstack([traces, self.spans(Kind.PART, process, part)])
 
 
@@ -75,7 +80,6 @@ def _words(data: bytes) -> Array:
     return np.frombuffer(data, ">i8").reshape(-1, 3).T.astype(np.int64)
 
 
-def _caller(process: Process) -> bytes:
+def _caller(process: Process) -> SpanContext:
     carrier = {"traceparent": process.env.get("TRACEPARENT", "")}
-    span = get_current_span(TraceContextTextMapPropagator().extract(carrier)).get_span_context()
-    return span.trace_id.to_bytes(16) + span.span_id.to_bytes(8)
+    return get_current_span(TraceContextTextMapPropagator().extract(carrier)).get_span_context()

@@ -9,6 +9,7 @@ from google.rpc.status_pb2 import Status
 
 from urtrace.endpoints import Settings
 from urtrace.export.otlp.transport import (
+    USER_AGENT,
     Outcome,
     Refused,
     Request,
@@ -26,7 +27,7 @@ _UNANSWERED = ("UNAVAILABLE", "DEADLINE_EXCEEDED")
 _RETRYABLE = (*_UNANSWERED, "CANCELLED", "ABORTED", "OUT_OF_RANGE", "DATA_LOSS")
 _WRONG_ENDPOINT = ("UNAUTHENTICATED", "PERMISSION_DENIED", "UNIMPLEMENTED", "NOT_FOUND")
 _OPTIONS = (
-    ("grpc.primary_user_agent", "urtrace"),
+    ("grpc.primary_user_agent", USER_AGENT),
     # The channel's own back-off grows to two minutes, and would outlast our retries.
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 2000),
@@ -37,12 +38,16 @@ class GrpcTransport:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         compression = grpc.Compression.Gzip if settings.gzip else None
+        # gRPC's own default is 443, even without TLS.
+        target = settings.address + ":80" * (
+            settings.url.scheme == "http" and not settings.url.port
+        )
         if settings.url.scheme == "https":
             files = (settings.authority, settings.client_key, settings.client_certificate)
             tls = grpc.ssl_channel_credentials(*(f and Path(f).read_bytes() for f in files))
-            self._channel = grpc.secure_channel(settings.address, tls, _OPTIONS, compression)
+            self._channel = grpc.secure_channel(target, tls, _OPTIONS, compression)
         else:
-            self._channel = grpc.insecure_channel(settings.address, _OPTIONS, compression)
+            self._channel = grpc.insecure_channel(target, _OPTIONS, compression)
         service = f"opentelemetry.proto.collector.{_SERVICES[settings.signal]}"
         self._export = self._channel.unary_unary(f"/{service}/Export")
 

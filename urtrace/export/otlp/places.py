@@ -102,7 +102,7 @@ class Placer:
             fits |= current[3, under] == 0
             own, rest = under[fits], under[~fits]
             weight[own], outermost[own], places[REQUEST, rest] = 0, False, current[:3, rest]
-        places[PART] = part = self._parts.deal(frame.process, weight, outermost)
+        places[PART] = part = self._parts.deal(frame.process, frame.start, weight, outermost)
         runs = np.flatnonzero(firsts(part) | firsts(frame.process))
         roots = self._ids.roots(frame.process[runs], part[runs])
         for row, words in zip((HIGH, LOW, ROOT), roots, strict=True):
@@ -123,7 +123,7 @@ class Placer:
         nested = new[nest.depth[new] > 0]
         for _, which in split_by(nest.depth[nested]):
             rows = nested[which]
-            parents = nest.parent[rows] - frame.id[new[0]]
+            parents = find(frame.id[new], nest.parent[rows])
             old = parents < 0
             _inherit(places, rows[old], earlier.get(nest.parent[rows[old]])[:-1], slice(None))
             _inherit(places, rows[~old], places, new[parents[~old]])

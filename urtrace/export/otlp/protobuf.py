@@ -29,6 +29,7 @@ from urtrace.export.otlp.model import Links, SpanIds, Spans
 from urtrace.export.rows import Piece, join_with_sizes
 from urtrace.export.wire import FIXED64, VARINT, field, head, tag, varint
 from urtrace.read.arrays import Array
+from urtrace.version import VERSION
 
 _RESOURCE_SPANS, _RESOURCE, _RESOURCE_ATTRIBUTES, _SCOPE_SPANS, _SCOPE, _SPANS = 1, 1, 1, 2, 1, 2
 _TRACE_ID, _SPAN_ID, _PARENT_ID, _NAME, _START, _END = 1, 2, 4, 5, 7, 8
@@ -91,7 +92,7 @@ def encode_resource(attributes: Mapping[str, Any]) -> bytes:
 
 def encode_request(spans: Mapping[bytes, list[memoryview]]) -> list[bytes | memoryview]:
     """A request in pieces, from encoded spans, metrics or log records by their resource."""
-    scope = field(_SCOPE, InstrumentationScope(name="urtrace").SerializeToString())
+    scope = field(_SCOPE, InstrumentationScope(name="urtrace", version=VERSION).SerializeToString())
     parts: list[bytes | memoryview] = []
     for resource, encoded in spans.items():
         size = sum(map(len, encoded))

@@ -15,6 +15,7 @@ from urtrace.export.otlp.ids import Ids
 from urtrace.export.otlp.model import Attribute, Links, SpanIds, Spans
 from urtrace.export.otlp.parts import Bounds
 from urtrace.read.process import Process
+from urtrace.version import VERSION
 
 
 def resource_of(process: Process) -> Mapping[str, Any]:
@@ -27,6 +28,9 @@ def resource_of(process: Process) -> Mapping[str, Any]:
         "process.parent_pid": process.parent_pid,
         "process.executable.name": os.path.basename(process.executable),
         "process.executable.path": process.executable,
+        "telemetry.sdk.name": "urtrace",
+        "telemetry.sdk.language": "python",
+        "telemetry.sdk.version": VERSION,
         "urtrace.rank": process.rank,
         **{f"urtrace.release.{api}": release for api, release in process.releases.items()},
     }
@@ -55,16 +59,19 @@ def root_spans(batch: Batch, ids: Ids, roots: Bounds, latest: Mapping[int, int])
         return np.flatnonzero(where), ids.roots(process[where], to[where])
 
     goes_on = np.array([p < latest[n] for n, p in roots])
+    parents = ids.parents[2, process] * own
+    apart = np.flatnonzero(own & (parents == 0))
+    links = link(part * 0, ~own), link(part - 1, part > 1), link(part + 1, goes_on)
     return Spans(
         process,
         ids.roots(process, part),
-        ids.callers[2, process] * own,
+        parents,
         coded(pa.array(names)),
         starts,
         ends,
         constant(None, rows),
         attributes,
-        Links.of(link(part * 0, ~own), link(part - 1, part > 1), link(part + 1, goes_on)),
+        Links.of(*links, (apart, ids.callers[:, process[apart]])),
     )
 
 

@@ -17,9 +17,10 @@ from urtrace.export.otlp.model import Mapping, SpanIds, Spans
 from urtrace.export.otlp.roots import resource_of
 from urtrace.export.otlp.spans import Mapper
 from urtrace.read.source import Source
+from urtrace.version import VERSION
 
 BATCH = 512  # what the SDK gives an exporter at a time
-_SCOPE = InstrumentationScope("urtrace")
+_SCOPE = InstrumentationScope("urtrace", VERSION)
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from urtrace.endpoints import GRPC, METRICS, Settings
+from urtrace.endpoints import GRPC, METRICS, TRACES, Settings
 from urtrace.export.columns import Integers, data_of, offsets_of
 from urtrace.export.otlp.protobuf import encode_request
 from urtrace.export.otlp.transport import (
@@ -181,6 +181,12 @@ class Sender:
         reasons, reason = self.delivery.reasons, self._clean(reason)
         if reason and reason not in reasons and (len(reasons) < _MOST_REASONS or self.stopped):
             reasons.append(reason)
+            # The account at the end may be days away.
+            if self._patience.waits() and (
+                self._settings.signal == TRACES or not self.delivery.unserved
+            ):
+                stop = f"; no more {self._settings.signal} are sent" * self.stopped
+                self._patience.tell(f"{self._label}: {reason}{stop}")
 
     def _clean(self, reason: str) -> str:
         return printable(self._settings.redact(reason)[:300])

@@ -45,6 +45,7 @@ class Mapper:
     def advance(self, batch: Batch) -> Mapped:
         frame = batch.frame
         self.ids.learn(batch.processes)
+        self._parts.learn(frame.source, self.ids.seeds[2])
         placed = self._placer.advance(batch)
         device = self._commands.advance(batch, placed)
         calls = self._calls.advance(batch, placed)

@@ -1,12 +1,15 @@
 """What one request to a receiver can come to, whatever the protocol."""
 
+import json
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-USER_AGENT = "urtrace"
+from urtrace.version import VERSION
+
+USER_AGENT = f"urtrace/{VERSION} (OTLP exporter; Python)"
 LONGEST_ANSWER = 4 << 20  # bytes, as gRPC has it
 
 
@@ -50,5 +53,16 @@ def read_success(body: bytes) -> Outcome:
     try:
         partial = ExportTraceServiceResponse.FromString(body).partial_success
     except DecodeError:
-        return Refused("its answer is not OTLP", for_good=True)
+        return _read_json(body)
     return Accepted(partial.rejected_spans, partial.error_message)
+
+
+def _read_json(body: bytes) -> Outcome:
+    """Some gateways answer in JSON whatever they were sent. A web page is no acknowledgement."""
+    try:
+        answer = json.loads(body)
+        partial = (answer.get("partialSuccess") if isinstance(answer, dict) else None) or {}
+        rejected = sum(int(partial[key]) for key in partial if key.startswith("rejected"))
+        return Accepted(rejected, str(partial.get("errorMessage", "")))
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        return Refused("its answer is not OTLP", for_good=True)
