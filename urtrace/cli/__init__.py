@@ -1,4 +1,4 @@
-"""Trace Unified Runtime, OpenCL and HIP calls to text, pandas and OpenTelemetry."""
+"""Trace Unified Runtime, OpenCL, Level Zero and HIP calls to text, pandas and OpenTelemetry."""
 
 import argparse
 import contextlib
