@@ -19,7 +19,7 @@ from urtrace.analysis.calls import Column
 from urtrace.analysis.command_calls import LISTS
 from urtrace.analysis.commands import NULLABLE, command_table
 from urtrace.analysis.frames import Analyses
-from urtrace.analysis.handles import object_tables
+from urtrace.analysis.handles import ObjectTables
 from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
 from urtrace.analysis.parts import Scheduler
@@ -153,12 +153,12 @@ class Trace(Analyses):
     def handles(self) -> pd.DataFrame:
         """One row for each lifetime of an object."""
         nullable = "created_by", "released_by", "bytes", "leaked"
-        return self._placed(to_frame(self._object_tables[0], nullable))
+        return self._placed(to_frame(self._objects.handles(), nullable))
 
     @cached_property
     def translations(self) -> pd.DataFrame:
         """Which inner handle each outer handle stands for, and the call that shows it."""
-        return to_frame(self._object_tables[1], ("call",))
+        return to_frame(self._objects.translations(), ("call",))
 
     @cached_property
     def losses(self) -> pd.DataFrame:
@@ -203,8 +203,8 @@ class Trace(Analyses):
         return command_table(self._batches())
 
     @cached_property
-    def _object_tables(self) -> tuple[pa.Table, pa.Table]:
-        return object_tables(self._batches())
+    def _objects(self) -> ObjectTables:
+        return ObjectTables(self._batches())
 
     def _batches(self, handles: bool = True, kinds: set[str] | None = None) -> Iterable[Batch]:
         return room.watched(self._read(handles, kinds))
@@ -212,7 +212,7 @@ class Trace(Analyses):
     def _read(self, handles: bool, kinds: set[str] | None = None) -> Iterable[Batch]:
         if handles and not self._kept and self._most_calls <= KEPT_CALLS:
             self._kept = list(batches(self.source))
-        for batch in self._kept or batches(self.source, handles=handles, kinds=kinds):
+        for batch in self._kept or batches(self.source, handles=handles, kinds=kinds, ahead=True):
             if batch.last:
                 self._losses = batch.losses
             yield batch

@@ -1,6 +1,7 @@
 """A trace as batches of calls in time order. Every table and every output is built on this."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,12 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis import ranges
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
 from urtrace.analysis.calls import CallColumns, Column, to_arrow
 from urtrace.analysis.injected import Injected
+from urtrace.analysis.mentions import Mentions, Run
 from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.read.arrays import Array, distinct
@@ -48,7 +51,7 @@ class Batch:
     losses: dict[str, int]  # so far
     contents: Contents
     command: list[str]
-    tracked: FrameObjects | None
+    tracked: FrameObjects | None = None
 
     @property
     def last(self) -> bool:
@@ -89,6 +92,15 @@ class Batch:
             if len(rows := rows if among is None else rows[among[rows]]):
                 table = argument_table(self.objects, signature, rows)
                 yield Group(signature, self._shown(rows), table)
+
+    @cached_property
+    def every_group(self) -> list[Group]:
+        return list(self.groups())
+
+    def decoded(self) -> "Batch":
+        """With its arguments decoded now, for a thread that reads ahead."""
+        _ = self.every_group
+        return self
 
     def args(self, function: str, api: str | None = None) -> list[pa.Table]:
         return [group.args for group in self.groups(function, api)]
@@ -133,6 +145,8 @@ def batches(
     trace: str | os.PathLike[str] | Source,
     *,
     size: int = SIZE,
+    first_size: int | None = None,
+    ahead: bool = False,
     follow: bool = False,
     until: Callable[[], bool] | None = None,
     period: float = POLL_SECONDS,
@@ -140,7 +154,8 @@ def batches(
     kinds: Collection[str] | None = None,
     only: list[Chunk] | None = None,
 ) -> Iterator[Batch]:
-    """About `size` calls at a time, and at least one batch.
+    """About `size` calls at a time, and at least one batch. They grow to that from `first_size`.
+    With `ahead`, a second thread does the first half of the work on the next batch.
 
     With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
     default until every process has ended. Without `handles` it is faster, but has no arguments or
@@ -154,31 +169,47 @@ def batches(
     def all_ended() -> bool:
         return bool(source.processes) and all(p.running is False for p in source.processes)
 
-    stream = Stream(source, size, only)
+    stream = Stream(source, first_size or size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()
-    return _analyse(stream, frames, Objects(kinds) if handles else None)
+    objects, wanted_sizes = Objects(kinds) if handles else None, deque([0])
+    begun = _begin(stream, frames, objects, size, wanted_sizes)
+    return _finish(read_ahead(begun) if ahead and not follow else begun, objects, wanted_sizes)
 
 
-def _analyse(stream: Stream, frames: Iterator[Frame], objects: Objects | None) -> Iterator[Batch]:
+_Begun = tuple[Batch, Array, tuple[Mentions, list[Run]] | None]
+
+
+def _begin(
+    stream: Stream, frames: Iterator[Frame], objects: Objects | None, size: int, wanted: deque[int]
+) -> Iterator[_Begun]:
     source = stream.source
     nesting, registrations, columns = Nesting(), Registrations(), CallColumns()
     injected = Injected()
     for frame in frames:
-        nest, registered_by = nesting.advance(frame), registrations.advance(frame)
-        tracked = (
-            objects.advance(frame, nest, nesting.open_serials, registered_by) if objects else None
-        )
-        if tracked:  # each batch costs time for every known address, so keep calls ahead of those
-            stream.size = max(stream.size, min(2 * tracked.carried, MAX_SIZE))
-        yield Batch(
+        batch = Batch(
             frame=frame,
-            nest=nest,
-            registered_by=registered_by,
+            nest=nesting.advance(frame),
+            registered_by=registrations.advance(frame),
             injected=injected.of(frame),
             call_columns=columns,
             processes=source.processes,
             losses=count_losses(stream),
             contents=source.contents,
             command=source.command,
-            tracked=tracked,
         )
+        yield batch, nesting.open_serials, objects.mentioned(frame) if objects else None
+        # What the batch before this one wanted, so that sizes do not depend on which thread leads.
+        stream.size = max(stream.size, min(4 * stream.size, size), wanted.popleft())
+
+
+def _finish(
+    begun: Iterator[_Begun], objects: Objects | None, wanted: deque[int]
+) -> Iterator[Batch]:
+    for batch, open_serials, mentioned in begun:
+        if objects and mentioned:
+            batch.tracked = objects.advance(
+                batch.frame, *mentioned, batch.nest, open_serials, batch.registered_by
+            )
+        # Each batch costs time for every known address, so keep calls ahead of those.
+        wanted.append(min(2 * batch.tracked.carried, MAX_SIZE) if batch.tracked else 0)
+        yield batch

@@ -36,7 +36,9 @@ class HandleTable:
 
     @classmethod
     def join(cls, parts: list["HandleTable"]) -> "HandleTable":
-        return cls({name: np.concatenate([part[name] for part in parts]) for name in COLUMNS})
+        return cls(
+            {name: np.concatenate([part[name] for part in parts]) for name in parts[0]._columns}
+        )
 
     def __len__(self) -> int:
         return len(self._columns["id"])
@@ -46,3 +48,6 @@ class HandleTable:
 
     def take(self, which: Array) -> "HandleTable":
         return HandleTable({name: column.take(which) for name, column in self._columns.items()})
+
+    def without(self, *names: str) -> "HandleTable":
+        return HandleTable({n: column for n, column in self._columns.items() if n not in names})

@@ -17,17 +17,25 @@ from urtrace.read.process import Process
 HARMLESS_LOSSES = {losses.UNSTORED, losses.UNTIMED, *losses.NO_SITES}  # these hide no release
 
 
-def object_tables(batches: Iterable[Batch]) -> tuple[pa.Table, pa.Table]:
-    retired, pairs = [], []
-    for batch in batches:
-        retired.append(batch.objects.retired)
-        pairs.append(batch.objects.pairs)
-    table = HandleTable.join(retired)
-    del retired
-    outer, inner, call = map(np.concatenate, zip(*pairs, strict=True))
-    translations = pa.table({"outer": outer, "inner": inner, "call": positions(call)})
-    handles = handle_table(table.take(np.argsort(table["id"], kind="stable")), batch)
-    return handles, translations.sort_by("outer")
+class ObjectTables:
+    def __init__(self, batches: Iterable[Batch]) -> None:
+        self._retired, self._pairs = [], []
+        for batch in batches:
+            self._retired.append(batch.objects.retired)
+            self._pairs.append(batch.objects.pairs)
+        self._last = batch
+
+    def handles(self) -> pa.Table:
+        table = HandleTable.join(self._retired)
+        self._retired = [table := table.take(np.argsort(table["id"], kind="stable"))]
+        return handle_table(table, self._last)
+
+    def translations(self) -> pa.Table:
+        outer, inner, call = map(np.concatenate, zip(*self._pairs, strict=True))
+        order = np.argsort(outer, kind="stable")
+        return pa.table(
+            {"outer": outer[order], "inner": inner[order], "call": positions(call[order])}
+        )
 
 
 def still_held(table: HandleTable, types: HandleTypes) -> Array:

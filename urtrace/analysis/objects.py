@@ -50,7 +50,10 @@ class FrameObjects:
 
     @property
     def retired(self) -> HandleTable:
-        return self.handles.table.take(np.flatnonzero(self.retiring))
+        table = self.handles.table.without(
+            "key", "inner", "inner_number", "inner_address", "inner_type"
+        )
+        return table.take(np.flatnonzero(self.retiring))
 
     def names(self, found: Array) -> pa.Array:
         used, codes = distinct(found, len(self.handles.table))
@@ -135,10 +138,19 @@ class Objects:
         self._translator = Translator(self._types)
         self._kernel_names = KernelNames(self._types)
 
+    def mentioned(self, frame: Frame) -> tuple[Mentions, list[Run]]:
+        """For `advance`, which it may run ahead of."""
+        return self._finder.find(frame)
+
     def advance(
-        self, frame: Frame, nest: Nest, open_serials: Array, registered_by: Array | None
+        self,
+        frame: Frame,
+        mentions: Mentions,
+        runs: list[Run],
+        nest: Nest,
+        open_serials: Array,
+        registered_by: Array | None,
     ) -> FrameObjects:
-        mentions, runs = self._finder.find(frame)
         handles, found = self._lifetimes.advance(frame, mentions, registered_by)
         pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
         kernels = self._kernel_names.advance(frame, mentions, runs, found, handles.table)

@@ -17,7 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.analysis.batch import batches
+    from urtrace.analysis.ahead import read_ahead
+    from urtrace.analysis.batch import Batch, batches
     from urtrace.export.columns import data_of
     from urtrace.export.json_log import JsonLog
     from urtrace.export.log import TextLog
@@ -26,7 +27,9 @@ def run(options: argparse.Namespace) -> int:
         raise UrtraceError("--follow reads every process: it takes no --rank, --pid or --host")
     trace = options.trace if options.follow else scope.source(options)
     log = JsonLog() if options.json else TextLog()
-    for batch in batches(trace, follow=options.follow):
+    # A small first batch, so that `log | head` returns at once.
+    read = batches(trace, follow=options.follow, first_size=None if options.follow else 4096)
+    for batch in read if options.follow else read_ahead(map(Batch.decoded, read)):
         for block in log.blocks(batch):
             sys.stdout.buffer.write(data_of(block))
         sys.stdout.flush()

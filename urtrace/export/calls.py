@@ -32,7 +32,7 @@ FATES = {True: "still running", False: "never returned", None: "has not returned
 
 def by_group(batch: Batch, describe: Callable[[Group], list[Piece]]) -> Coded:
     """A text for each call, made for all the calls of a function at once."""
-    parts = [(group.rows, join(describe(group), len(group.rows))) for group in batch.groups()]
+    parts = [(group.rows, join(describe(group), len(group.rows))) for group in batch.every_group]
     return scatter(parts, len(batch.calls))
 
 

@@ -1,5 +1,6 @@
 """Steps through the same value of many calls at once: into fields, elements, blobs and cases."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,10 +9,10 @@ import numpy as np
 
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import Array, is_constant, runs, split_by
-from urtrace.read.arrow import arrow, numbers
 from urtrace.read.chunks import MAX_HEAP
 from urtrace.read.frame import Frame
 from urtrace.read.heap import Heap, Places
+from urtrace.read.keys import first_of
 from urtrace.read.signatures import Signature
 from urtrace.spec import layout, model
 from urtrace.spec.model import Parameter, Shape, Spec
@@ -140,13 +141,15 @@ class Cursor:
         places = places if self.owner is None else places.take(self.owner)
         selector = Cursor(self.scope, places, offset, self.row, None)
         values = selector.integers(shape).astype(np.uint64, copy=False)
-        shapes = {value % 2**64: case.shape for case in choice.cases for value in case.when}
-        return _by_shape(values, shapes, choice.default)
+        return _by_shape(values, functools.partial(_case, choice))
 
     def links(self, lengths: Array) -> Iterator[tuple[Shape | None, Array]]:
         """Each record type among the links of a chain. None for a type that the spec lacks."""
-        records: dict[int, Shape] = {k: model.Record(name) for k, name in self.spec.chain.items()}
-        for shape, which in _by_shape(self.read("u4"), records, None):
+        chain = self.spec.chain
+        types = self.read("u4")
+        for shape, which in _by_shape(
+            types, lambda k: model.Record(chain[k]) if k in chain else None
+        ):
             fits = lengths[which] >= (self.size_of(shape) if shape else 0)
             yield shape, which[fits]
             yield None, which[~fits]
@@ -155,7 +158,8 @@ class Cursor:
         """With the cursor on keys: each shape of value, and for which of the keys."""
         values = self.spec.properties[pointer.properties or ""].values
         keys = self.integers(pointer.target).astype(np.uint64, copy=False)
-        return _by_shape(keys, {key % 2**64: s for key, s in values.items()}, pointer.target)
+        shapes = {key % 2**64: shape for key, shape in values.items()}
+        return _by_shape(keys, lambda key: shapes.get(key, pointer.target))
 
 
 class Blobs(NamedTuple):
@@ -212,16 +216,23 @@ def is_single(pointer: model.Pointer, spec: Spec) -> bool:
     return one in pointer.limits and not pointer.stride
 
 
+def _case(choice: model.Choice, value: int) -> Shape | None:
+    cases = (
+        case for case in reversed(choice.cases) if value in case.when or value - 2**64 in case.when
+    )
+    return next((case.shape for case in cases), choice.default)
+
+
 def _by_shape(
-    values: Array, shapes: dict[int, Shape], default: Shape | None
+    values: Array, shape_of: Callable[[int], Shape | None]
 ) -> Iterator[tuple[Shape | None, Array]]:
-    if is_constant(values):
-        yield shapes.get(int(values[0]), default), np.arange(len(values))
-        return
-    encoded = arrow(values).dictionary_encode()
-    distinct, codes = encoded.dictionary.to_pylist(), numbers(encoded.indices)
+    first = first_of(values)
+    distinct = np.flatnonzero(first == np.arange(len(values)))
     picked: dict[Shape | None, int] = {}
-    cases = [picked.setdefault(shapes.get(value, default), len(picked)) for value in distinct]
+    cases = np.empty(len(values), np.int32)
+    cases[distinct] = [
+        picked.setdefault(shape_of(v), len(picked)) for v in values[distinct].tolist()
+    ]
     choices = list(picked)
-    for number, which in split_by(np.array(cases, np.int32).take(codes)):
+    for number, which in split_by(cases.take(first)):
         yield choices[number], which

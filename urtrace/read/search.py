@@ -20,14 +20,21 @@ class Search:
         """Unless it `follows`, a wanted pointer is found as its reference."""
         self._wanted, self._follows = wanted, follows
         self._chains = chains
+        self._by_identity: dict[tuple[int, int], tuple[bool, Shape]] = {}
         self._parameters: dict[Signature, set[str]] = {}
         self._reaches: dict[int, tuple[Spec, Callable[[Shape], bool]]] = {}
 
     def reaches(self, shape: Shape, spec: Spec) -> bool:
         """Whether a value of this shape can hold what is wanted."""
+        # By identity first: hashing a shape walks all of it.
+        if known := self._by_identity.get((id(shape), id(spec))):
+            return known[0]
         if id(spec) not in self._reaches:
             self._reaches[id(spec)] = spec, functools.cache(functools.partial(self._walk, spec))
-        return self._reaches[id(spec)][1](shape)
+        found = self._reaches[id(spec)][1](shape)
+        if isinstance(shape, model.Choice | model.Pointer):  # only specs make these, and they last
+            self._by_identity[id(shape), id(spec)] = found, shape
+        return found
 
     def parameters(self, signature: Signature) -> set[str]:
         """Those that can hold what is wanted."""
