@@ -47,7 +47,8 @@ class Session:
     def _compare(self) -> None:
         for reader in self._readers:
             reader.join()
-        changes, self.parting, _ = compare(self.indexes[0].source, self.indexes[1].source)
+        found = compare(self.indexes[0].source, self.indexes[1].source)
+        changes, self.parting = found.changes, found.parting
         self.changes = changes
 
     def _thread(self, work: Callable[[], object]) -> threading.Thread:

@@ -3,7 +3,7 @@ import pytest
 
 from tests.read.scenes import record
 from urtrace.analysis.batch import batches
-from urtrace.analysis.handles import object_tables
+from urtrace.analysis.handles import ObjectTables
 
 
 def by_size(trace):
@@ -57,7 +57,7 @@ def test_addresses_that_threads_reuse_are_new_handles_at_any_batch_size(tmp_path
     assert list(handles["name"][info["param_value"]]) == list(info["memobj"])
     threads = [list(trace.calls["tid"][handles[end]]) for end in ("created_by", "released_by")]
     assert threads[0] == threads[1]
-    small, whole = (object_tables(batches(trace.path, size=size))[0] for size in (1, 1 << 20))
+    small, whole = (ObjectTables(batches(trace.path, size=size)).handles() for size in (1, 1 << 20))
     assert small.to_pylist() == whole.to_pylist()
 
 

@@ -6,7 +6,7 @@ import pytest
 import urtrace
 from tests.support import compile_c, run, runtimes
 from urtrace.analysis.batch import batches
-from urtrace.analysis.handles import object_tables
+from urtrace.analysis.handles import ObjectTables
 
 HEAT = Path(__file__).parents[2] / "benchmarks" / "workloads" / "heat.py"
 KINDS = ["device", "context", "queue", "program", "kernel", "event", "buffer", "allocation"]
@@ -109,8 +109,9 @@ def test_every_object_of_dpnp_has_its_own_inner_handle(tmp_path, monkeypatch, ru
     assert all(name.startswith(("dpnp::", "dpctl::", "sycl::")) for name in names)
     assert names == set(objects["kernel_name"].dropna())
 
-    small, whole = (object_tables(batches(trace.path, size=size)) for size in (1, 1 << 20))
-    assert [table.to_pylist() for table in small] == [table.to_pylist() for table in whole]
+    small, whole = (ObjectTables(batches(trace.path, size=size)) for size in (1, 1 << 20))
+    assert small.handles().to_pylist() == whole.handles().to_pylist()
+    assert small.translations().to_pylist() == whole.translations().to_pylist()
     monkeypatch.setattr("urtrace.trace.KEPT_CALLS", 0)  # as for a large trace
     for name in "clEnqueueNDRangeKernel", "clSetKernelArg", "urEventGetInfo", "urUSMFree":
         assert urtrace.open(trace.path).args(name).to_csv() == trace.args(name).to_csv()

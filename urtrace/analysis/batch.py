@@ -199,7 +199,7 @@ def _begin(
         )
         yield batch, nesting.open_serials, objects.mentioned(frame) if objects else None
         # What the batch before this one wanted, so that sizes do not depend on which thread leads.
-        stream.size = max(stream.size, min(4 * stream.size, size), wanted.popleft())
+        stream.size = max(stream.size, min(2 * stream.size, size), wanted.popleft())
 
 
 def _finish(

@@ -15,7 +15,8 @@ from urtrace.read.keys import first_of
 
 def column(commands: pa.Table, name: str) -> Array:
     """Integers or the codes of names, with NONE for null."""
-    values = commands[name].combine_chunks()
+    values = commands[name]
+    values = values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
     if pa.types.is_dictionary(values.type):
         values = values.indices
     return numbers(values.fill_null(NONE) if values.null_count else values)

@@ -9,10 +9,11 @@ from urtrace.analysis.batch import Batch
 from urtrace.analysis.clocks import Stamps, align
 from urtrace.analysis.command_calls import CALLS, LISTS, CommandCalls
 from urtrace.analysis.command_directions import DIRECTIONS
+from urtrace.analysis.command_groups import column
 from urtrace.analysis.command_marks import NO_WORK, TIMED, Marks, command_marks
-from urtrace.read.arrays import NONE, Array, mix, split_by
+from urtrace.read.arrays import NONE, Array, is_constant, mix, split_by
 from urtrace.read.arrow import arrow, numbers, positions, texts
-from urtrace.read.keys import index_in
+from urtrace.read.keys import first_of, index_in
 from urtrace.read.values import NAME
 
 _LIST = pa.list_(pa.int64())
@@ -96,14 +97,17 @@ class Commands:
         final, no_work = failed | everything, failed.copy()
         final[owners[owners >= 0]] = True
         no_work[owners[(owners >= 0) & (marks.outcome == NO_WORK)]] = True
-        self._calls = [] if final.all() else [calls.filter(arrow(~final))]
+        self._calls = [] if final.all() else [calls.take(arrow(np.flatnonzero(~final)))]
         rows = np.flatnonzero(final & ~no_work)
         ids = _column(calls, "id")[rows]
-        if len(rows) < len(calls) or (ids[1:] < ids[:-1]).any():
-            rows = rows[np.argsort(ids, kind="stable")]
-            places = np.full(len(calls) + 1, NONE)
-            places[rows] = np.arange(len(rows))
-            calls, owners = calls.take(arrow(rows)), places[owners]
+        rows = rows.take(np.argsort(ids, kind="stable"))
+        places = np.full(len(calls) + 1, NONE)
+        places[rows] = np.arange(len(rows))
+        leading = np.array_equal(rows, np.arange(len(rows)))
+        calls, owners = (
+            calls[: len(rows)] if leading else calls.take(arrow(rows)),
+            places.take(owners),
+        )
         return _present(calls, *self._times(calls, marks, owners), self._batch)
 
     def _replace_running(self, new: pa.Table, returned: Array) -> list[pa.Table]:
@@ -125,12 +129,12 @@ class Commands:
         earlier = self._earlier.shape[1]
         stamps = np.concatenate([self._earlier, stamps], axis=1) if earlier else stamps
         self._earlier = stamps[:, -REMEMBERED:].copy()
-        for _, which in split_by(numbers(arrow(stamps[0]).dictionary_encode().indices)):
+        for _, which in split_by(first_of(stamps[0])):
             own = stamps[1:] if len(which) == stamps.shape[1] else stamps[1:].take(which, axis=1)
             if (old := np.searchsorted(which, earlier)) < len(which):
                 at = rows[which[old:] - earlier]
-                for column, aligned in zip(times, align(Stamps(*own)), strict=True):
-                    column[at] = aligned[old:]
+                for time, aligned in zip(times, align(Stamps(*own)), strict=True):
+                    time[at] = aligned[old:]
         _end_by_return(calls, times)
         return times, clock
 
@@ -149,9 +153,10 @@ def _one_each(marks: Marks, owners: Array, count: int) -> tuple[Array, Marks]:
     """The timed commands and their marks. One that the layer beneath did in parts spans them."""
     timed = np.flatnonzero((owners >= 0) & (marks.outcome == TIMED))
     first = np.full(count, NONE)
-    first[owners[timed[::-1]]] = timed[::-1]
+    first[owners.take(timed)[::-1]] = timed[::-1]
     rows = np.flatnonzero(first >= 0)
-    merged = Marks._make(column[first[rows]] for column in marks)
+    first = first.take(rows)
+    merged = Marks._make(values.take(first) for values in marks)
     if len(rows) < len(timed):
         at = np.searchsorted(rows, owners[timed])
         np.minimum.at(merged.start, at, marks.start[timed])
@@ -200,12 +205,12 @@ def _present(calls: pa.Table, times: Array, clock: Array, batch: Batch) -> pa.Ta
 
 
 def _column(table: pa.Table, name: str) -> Array:
-    return numbers(table[name].combine_chunks()) if len(table) else np.empty(0, np.int64)
+    return column(table, name) if len(table) else np.empty(0, np.int64)
 
 
 def _distinct(values: Array) -> tuple[list[int], Array]:
     """The distinct values, and the position of each value among them."""
-    if len(values) and values.min() == values.max():
+    if is_constant(values):
         return [int(values[0])], np.zeros(len(values), np.intp)
     encoded = arrow(values).dictionary_encode()
     return encoded.dictionary.to_pylist(), numbers(encoded.indices).astype(np.intp)
@@ -213,5 +218,5 @@ def _distinct(values: Array) -> tuple[list[int], Array]:
 
 def _named(names: list[str | None], which: Array) -> pa.Array:
     codes = {name: code for code, name in enumerate(dict.fromkeys(filter(None, names)))}
-    indices = np.array([codes.get(name or "", NONE) for name in names], np.int32)[which]
+    indices = np.array([codes.get(name or "", NONE) for name in names], np.int32).take(which)
     return pa.DictionaryArray.from_arrays(positions(indices), texts(list(codes)), safe=False)

@@ -1,12 +1,13 @@
 """What changed between two runs: by function, kernel and memory, and where they part."""
 
+import mmap
 from collections import Counter
-from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+from collections.abc import Callable, Collection, Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from urtrace.analysis import roles
+from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import SIZE, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.functions import TimeByFunction
@@ -46,68 +47,81 @@ class Change(NamedTuple):
         return self.new / self.old - 1 if self.old else None if self.new else 0.0
 
 
-class Run:
-    def __init__(self, source: Source, batch_size: int) -> None:
-        self.source = source
-        self.ended = False
-        self._scans = scans(batches(source, size=batch_size, kinds=_NAMED_KINDS))
-        self._functions, self._kernels, self._memory = TimeByFunction(), TimeByKernel(), Memory()
-        self._commands, self._sequences = Commands(lists=False), Sequences()
-        self.losses: dict[str, int] = {}
+Figures = Counter[tuple[str, str, str]]  # by table, name and metric
 
-    def advance(self, comparing: bool) -> dict[Thread, Array]:
-        if self.ended:
-            return {}
-        scan = next(self._scans)
-        self.ended, self.losses = scan.batch.last, scan.batch.losses
-        self._functions.add(scan.batch)
-        if len(commands := self._commands.add(scan.batch)):
-            self._kernels.add(commands)
-        self._memory.add(scan)
-        if not comparing:
-            return {}
-        return self._sequences.of(scan)
 
-    def figures(self) -> Counter[tuple[str, str, str]]:
-        figures: Counter[tuple[str, str, str]] = Counter()
-        for function in self._functions.rows():
-            name = (
-                f"{function.function} (adapter)" if "adapter" in function.api else function.function
-            )
-            figures["function", name, "calls"] += function.calls
-            figures["function", name, "self_ns"] += function.self_ns
-        for kernel in self._kernels.rows():
-            figures["kernel", kernel.name, "launches"] += kernel.launches
-            figures["kernel", kernel.name, "total_ns"] += kernel.total_ns
-        for peak in self._memory.peaks():  # devices are numbered as they appear, so may not match
-            figures["memory", peak.kind, "allocations"] += peak.allocations
-            figures["memory", peak.kind, "peak_bytes"] += peak.peak_bytes
-        return figures
+class Run(NamedTuple):
+    source: Source
+    figures: Figures
+    losses: dict[str, int]
+
+
+class _Step(NamedTuple):
+    calls: dict[Thread, Array]
+    totals: tuple[Figures, dict[str, int]] | None  # in the last step
 
 
 class Comparison(NamedTuple):
-    changes: list[Change]  # also those of 0
     parting: Parting | None
     runs: tuple[Run, Run]
 
+    @property
+    def changes(self) -> list[Change]:
+        """Also those of 0."""
+        before, after = (run.figures for run in self.runs)
+        return [Change(*key, before[key], after[key]) for key in {**before, **after}]
 
-def compare(old: Source, new: Source, batch_size: int = SIZE) -> Comparison:
-    runs, comparer = (Run(old, batch_size), Run(new, batch_size)), Comparer()
-    with ThreadPoolExecutor(len(runs)) as pool:
-        while not all(run.ended for run in runs):
-            sides = list(pool.map(Run.advance, runs, repeat(not comparer.settled)))
-            if not comparer.settled:
-                comparer.add(sides, [run.ended for run in runs])
-    before, after = (run.figures() for run in runs)
-    changes = [Change(*key, before[key], after[key]) for key in {**before, **after}]
-    return Comparison(changes, comparer.first, runs)
+
+Reader = Callable[[Iterator[_Step]], Iterator[_Step]]
+
+
+def compare(
+    old: Source, new: Source, batch_size: int = SIZE, reader: Reader = read_ahead
+) -> Comparison:
+    comparer, settled = Comparer(), mmap.mmap(-1, 1)  # a flag that a forked reader sees too
+    sides = [reader(_steps(source, batch_size, settled)) for source in (old, new)]
+    last = [_Step({}, None)] * 2
+    for steps in zip_longest(*sides):
+        last = [step or before._replace(calls={}) for step, before in zip(steps, last, strict=True)]
+        if not comparer.settled:
+            comparer.add([step.calls for step in last], [bool(step.totals) for step in last])
+            settled[0] = comparer.settled
+    before, after = (step.totals for step in last if step.totals)
+    return Comparison(comparer.first, (Run(old, *before), Run(new, *after)))
+
+
+def _steps(source: Source, batch_size: int, settled: mmap.mmap) -> Iterator[_Step]:
+    functions, kernels, memory = TimeByFunction(), TimeByKernel(), Memory()
+    commands, sequences = Commands(lists=False), Sequences()
+    for scan in scans(batches(source, size=batch_size, kinds=_NAMED_KINDS)):
+        functions.add(batch := scan.batch)
+        if len(final := commands.add(batch)):
+            kernels.add(final)
+        memory.add(scan)
+        totals = (_figures(functions, kernels, memory), batch.losses) if batch.last else None
+        yield _Step({} if settled[0] else sequences.of(scan), totals)
+
+
+def _figures(functions: TimeByFunction, kernels: TimeByKernel, memory: Memory) -> Figures:
+    figures = Figures()
+    for function in functions.rows():
+        name = f"{function.function} (adapter)" if "adapter" in function.api else function.function
+        figures["function", name, "calls"] += function.calls
+        figures["function", name, "self_ns"] += function.self_ns
+    for kernel in kernels.rows():
+        figures["kernel", kernel.name, "launches"] += kernel.launches
+        figures["kernel", kernel.name, "total_ns"] += kernel.total_ns
+    for peak in memory.peaks():  # devices are numbered as they appear, so may not match
+        figures["memory", peak.kind, "allocations"] += peak.allocations
+        figures["memory", peak.kind, "peak_bytes"] += peak.peak_bytes
+    return figures
 
 
 def gate(comparison: Comparison, limit: float, measures: Collection[str]) -> list[Change]:
     """A run that lost its calls would pass any limit, so it is refused."""
     for run in comparison.runs:
         lost = sorted(run.losses.keys() - HARMLESS_LOSSES - {_PAUSED})
-        if lost or not run.figures():
+        if lost or not run.figures:
             cause = f"it is incomplete ({', '.join(lost)})" if lost else "it has no calls"
             raise UrtraceError(f"--fail-over cannot judge {str(run.source.path)!r}: {cause}")
     return list(regressions(comparison.changes, limit, measures))

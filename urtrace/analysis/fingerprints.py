@@ -8,7 +8,7 @@ import numpy as np
 from urtrace.analysis import roles
 from urtrace.analysis.polls import polls
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import Array, lookup, mix, offsets_of, runs
+from urtrace.read.arrays import NONE, Array, distinct, mix, offsets_of, runs
 from urtrace.read.cursor import CONTENT_SIZE, Cursor, slots
 from urtrace.spec import layout, model
 from urtrace.spec.model import Shape
@@ -42,10 +42,12 @@ def fingerprints(scan: Scan) -> tuple[Array, Array]:
     hashes[failed] = mix(hashes[failed], frame.statuses(failed))
     hashes[~frame.returned] += np.uint64(1)
     rows = np.flatnonzero(compared)
-    codes = np.unique(scan.table["kernel_name"])
-    names = [_of_text(name) for name in scan.objects.kernel_names.names(codes).to_pylist()]
-    by_handle = np.array(names, np.uint64)[np.searchsorted(codes, scan.table["kernel_name"])]
-    return rows, hashes[rows] + lookup(by_handle, scan.objects.kernels[rows], 0)
+    codes = scan.table["kernel_name"]
+    used, at = distinct(codes, codes.max(initial=0) + 1)
+    names = [_of_text(name) for name in scan.objects.kernel_names.names(used).to_pylist()]
+    by_handle = np.array([*names, 0], np.uint64).take(np.append(at, NONE))
+    hashes += by_handle.take(scan.objects.kernels)
+    return rows, hashes.take(rows)
 
 
 def _hash(shape: Shape | None, cursor: Cursor) -> Array | None:

@@ -121,7 +121,8 @@ class Analyses:
 
     def diff(self, new: "Analyses", scheduler: Scheduler = None) -> pd.DataFrame:
         """From this run to another. `attrs["parting"]` has the first calls that differ."""
-        changes, parting, _ = compare_by_parts(self.source, new.source, scheduler)
+        found = compare_by_parts(self.source, new.source, scheduler)
+        changes, parting = found.changes, found.parting
         frame = _frame(Change, changes)
         frame["growth"] = pd.array([change.growth for change in changes], "Float64")
         frame.attrs["parting"] = parting._asdict() if parting else None

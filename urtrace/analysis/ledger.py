@@ -11,7 +11,7 @@ from urtrace.analysis.mentions import CREATES
 from urtrace.analysis.objects import FrameObjects
 from urtrace.analysis.parameters import Parameters
 from urtrace.analysis.timeline import Timeline
-from urtrace.read.arrays import NONE, Array, lookup, mix
+from urtrace.read.arrays import NONE, Array, lookup, mix, split_by, stable_order
 
 PLACES = ("", "device#", "context#", "hip:")  # a place is 4 times a number, plus one of these
 _DEVICE, _CONTEXT, _ORDINAL = 1, 2, 3
@@ -94,8 +94,8 @@ def _measure(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) ->
     unsized = objects.types.of_kinds(*roles.MEMORY_HANDLES)[objects.handles.table["type"][made]]
     unsized &= ledger.bytes[made] == 0
     made, rows = made[unsized], rows[unsized]
-    for number in np.unique(frame.signature[rows]).tolist():
-        which = frame.signature[rows] == number
+    for number, some in split_by(frame.signature[rows]):
+        which = some[stable_order(rows[some])]
         read = Parameters(frame, frame.signatures[number], rows[which])
         ledger.bytes[made[which]] = derived_bytes(read)
 
@@ -112,29 +112,35 @@ def derived_bytes(read: Parameters) -> Array:
 
 def _relate(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) -> None:
     mentions, types, table = objects.mentions, objects.types, objects.handles.table
-    makes = np.zeros(len(objects.frame), bool)
-    makes[rows] = True
-    given = makes[mentions.row] & ~mentions.output & (mentions.effect != CREATES)
-    given = np.flatnonzero(given & (objects.found >= 0))[::-1]  # so that the first one stays
-    given_types, made_types = mentions.type[given], table["type"][made]
+    makers = np.flatnonzero(np.bincount(objects.frame.signature.take(rows))).tolist()
+    spans = [run.span for run in objects.runs if run.signature in makers and not run.output]
+    given = np.concatenate([np.empty(0, np.intp), *(np.arange(s.start, s.stop) for s in spans)])
+    # Each call that makes something gets a slot. Other calls of its function share a spare one.
+    slot_of = np.full(len(objects.frame), len(rows))
+    slot_of[rows] = np.arange(len(rows))
+    kept = (mentions.effect.take(given) != CREATES) & (objects.found.take(given) >= 0)
+    given = given.compress(kept)[::-1]  # so that the first one stays
+    given_types, made_types = mentions.type.take(given), table["type"].take(made)
+    slots, own_slots = slot_of.take(mentions.row.take(given)), slot_of.take(rows)
+    handles = objects.found.take(given)
 
     def first(wanted: Array) -> Array:
-        which, by_row = given[wanted[given_types]], np.full(len(makes), NONE)
-        by_row[mentions.row[which]] = objects.found[which]
-        found: Array = by_row[rows]
+        which, by_slot = np.flatnonzero(wanted.take(given_types)), np.full(len(rows) + 1, NONE)
+        by_slot[slots.take(which)] = handles.take(which)
+        found: Array = by_slot.take(own_slots)
         return found
 
     buffers, devices = types.of_kinds("buffer"), types.of_kinds("device")
     parent, backing = first(~types.of_kinds(*ENUMERATED_KINDS, "event")), first(buffers)
-    parent = np.where(buffers[made_types] & (backing >= 0), backing, parent)
+    parent = np.where(buffers.take(made_types) & (backing >= 0), backing, parent)
     ledger.parent[made] = lookup(table["id"], parent)
     ledger.context[made] = lookup(table["id"], first(types.of_kinds("context")))
 
     device = first(devices)
-    several = np.bincount(mentions.row[given[devices[given_types]]], minlength=len(makes)) > 1
-    one = (device >= 0) & ~several[rows]
+    several = np.bincount(slots[devices.take(given_types)], minlength=len(rows)) > 1
+    one = (device >= 0) & ~several.take(own_slots)
     ledger.place[made[one]] = table["number"][device[one]] * 4 + _DEVICE
-    contexts = made[types.of_kinds("context")[made_types] & (ledger.place[made] == 0)]
+    contexts = made[types.of_kinds("context").take(made_types) & (ledger.place[made] == 0)]
     ledger.place[contexts] = table["number"][contexts] * 4 + _CONTEXT
 
     heirs, sources = made[parent >= 0], parent[parent >= 0]

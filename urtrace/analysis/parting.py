@@ -8,7 +8,7 @@ import numpy as np
 
 from urtrace.analysis.fingerprints import fingerprints
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import Array, split_by
+from urtrace.read.arrays import Array, firsts, split_by
 
 MAX_AHEAD = 1 << 24  # calls of one thread that the other run has yet to match
 
@@ -32,10 +32,11 @@ class Sequences:
 
     def of(self, scan: Scan) -> dict[Thread, Array]:
         frame, (rows, hashes) = scan.frame, fingerprints(scan)
-        calls = np.stack([hashes.view(np.int64), frame.id[rows]])
-        lanes = [which for _, which in split_by(frame.lane[rows])]
+        calls = np.stack([hashes.view(np.int64), frame.id.take(rows)])
+        lanes = [which for _, which in split_by(frame.lane.take(rows))]
         # A lane passes from one thread to the next.
-        cuts = (np.flatnonzero(np.diff(frame.tid[rows[which]])) + 1 for which in lanes)
+        tids = frame.tid.take(rows)
+        cuts = (np.flatnonzero(firsts(tids.take(which)))[1:] for which in lanes)
         pieces = [
             part for which, at in zip(lanes, cuts, strict=True) for part in np.split(which, at)
         ]
@@ -45,7 +46,9 @@ class Sequences:
             if (process, tid) not in self._threads:
                 self._threads[process, tid] = process, self._counts[process]
                 self._counts[process] += 1
-            found[self._threads[process, tid]].append(calls.take(which, axis=1))
+            found[self._threads[process, tid]].append(
+                calls if len(which) == len(rows) else calls.take(which, axis=1)
+            )
         return {thread: np.concatenate(parts, axis=1) for thread, parts in found.items()}
 
 

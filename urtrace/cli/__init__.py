@@ -36,6 +36,7 @@ COMMANDS = (
     "demo",
     "doctor",
 )
+_START_NO_PROGRAM = ("log", "summary", "check", "query", "diff", "export", "report", "pack")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -109,6 +110,8 @@ def _run_live(arguments: list[str]) -> int:
 
 
 def _run(name: str, title: str, arguments: list[str]) -> int:
+    if name in _START_NO_PROGRAM:  # numpy's BLAS would spin a thread on every core, for nothing
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command = importlib.import_module(f"urtrace.cli.{name}")
     parser = _Parser(prog=title, description=command.__doc__, allow_abbrev=False)
     command.configure(parser)

@@ -32,12 +32,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.fail_on and options.fail_over is None:
         raise UrtraceError("--fail-on needs --fail-over")
+    from urtrace.analysis.ahead import read_apart
     from urtrace.analysis.compared_parts import compare_by_parts
     from urtrace.analysis.comparison import gate
     from urtrace.export.comparison import comparison_json, comparison_text
     from urtrace.read.source import Source
 
-    found = compare_by_parts(Source(options.old), Source(options.new), options.scheduler)
+    old, new = Source(options.old), Source(options.new)
+    found = compare_by_parts(old, new, options.scheduler, read_apart)
     limit = options.fail_over
     over = None if limit is None else gate(found, limit, options.fail_on or MEASURES)
     print(

@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     trace = options.trace if options.follow else scope.source(options)
     log = JsonLog() if options.json else TextLog()
     # A small first batch, so that `log | head` returns at once.
-    read = batches(trace, follow=options.follow, first_size=None if options.follow else 4096)
+    read = batches(trace, follow=options.follow, first_size=None if options.follow else 1 << 15)
     for batch in read if options.follow else read_ahead(map(Batch.decoded, read)):
         for block in log.blocks(batch):
             sys.stdout.buffer.write(data_of(block))

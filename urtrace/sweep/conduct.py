@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis.batch import Batch, batches
-from urtrace.analysis.handles import object_tables
+from urtrace.analysis.handles import ObjectTables
 from urtrace.analysis.injected import KINDS
 from urtrace.analysis.sites import Sites
 from urtrace.read.arrays import NONE, Array, mix
@@ -38,7 +38,7 @@ class Conduct:
         self.calls: Counter[tuple[str, int]] = Counter()
         self.was_injected = False
         self._own: list[Array] = []
-        handles, _ = object_tables(self._seen(batches(trace)))
+        handles = ObjectTables(self._seen(batches(trace))).handles()
         leaked = handles.filter(handles["leaked"]).select(["kind", "created_by"]).to_pylist()
         own = np.concatenate(self._own)
         # What a runtime made beneath one of the program's objects is that object again.
