@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -62,7 +63,9 @@ def test_the_text_names_time_and_errors(computed):
 def test_it_opens_with_a_hung_call_alive_or_killed(hanging):
     trace, process = hanging
     call = "clWaitForEvents(num_events=1, event_list=[event#1])"
-    assert urtrace("summary", trace).stdout.splitlines()[1].endswith(f"{call} -> still running")
+    heading, line, *_ = urtrace("summary", trace).stdout.splitlines()
+    assert re.fullmatch(r"Still running: 1 call, for [\d.]+[mu]?s", heading)
+    assert line.endswith(f"{call} -> still running")
     process.kill()
     process.wait()
     assert urtrace("summary", trace).stdout.splitlines()[1].endswith(f"{call} -> never returned")

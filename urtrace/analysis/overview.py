@@ -29,6 +29,7 @@ class Overview(NamedTuple):
     errors: list[Failure]
     losses: dict[str, int]
     running: Array  # the ids of the calls that have not returned
+    stuck_since_ns: int | None  # the earliest start of those whose process is alive
     last_ns: int  # when the last call ended, or began if it has not
     work: DeviceWork
     injected: list[Injection]
@@ -99,11 +100,15 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
     calls = Located(*np.hstack([sums.first_failed, sums.running]))
     ids = whole_ids(source, parts, calls, sums.damaged)
     first_ids, running = np.split(ids, [len(sums.errors)])
+    unreturned = Located(*sums.running.tolist())
+    starts = zip(unreturned.start, unreturned.process, strict=True)
+    alive = [start for start, process in starts if source.processes[process].running]
     return Overview(
         sums.functions.rows(),
         _joined(sums.errors, first_ids.tolist()),
         dict(sums.losses),
         np.sort(running),
+        min(alive, default=None),
         sums.last,
         sums.work,
         sums.injections.rows(),

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from time import time_ns
 from typing import Any, TextIO
 
 import numpy as np
@@ -72,7 +73,11 @@ def summary_json(source: Source, scheduler: Scheduler = None) -> str:
 
 def _running(source: Source, found: Overview, most: int | None) -> Iterator[str]:
     if count := len(found.running):
-        yield f"Still running when the trace ends: {counted(count, 'call')}"
+        if found.stuck_since_ns is None:
+            yield f"Still running when the trace ends: {counted(count, 'call')}"
+        else:
+            [age] = _durations([max(0, time_ns() - found.stuck_since_ns)])
+            yield f"Still running: {counted(count, 'call')}, for {'up to ' * (count > 1)}{age}"
         yield from lines(batches(source), found.running[:most], TextLog())
         yield from more(count, most, "summary")
 

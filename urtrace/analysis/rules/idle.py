@@ -22,6 +22,8 @@ from urtrace.read.losses import UNTIMED
 LEAST_NS, LEAST_SHARE = 50_000_000, 0.25
 MOST_UNTIMED = 0.01
 OUTSIDE = "the application's own code"
+_WORK_EARLIER = "Do that work before the first launch, or while the device runs earlier work."
+_WAIT_LESS = "Queue the next work before waiting for results, and wait less often."
 _NAMED = 3
 _ORIGIN_BITS = 22  # a gap's tag is the id of the call that ends it, then that call's origin
 
@@ -48,8 +50,9 @@ class IdleDevices:
             self._judge(scan)
 
     def findings(self) -> Iterator[Finding]:
-        advice = "Do that work before the first launch, or while the device runs earlier work."
-        return (group.finding("device-idle", WARNING, group.note, advice) for group in self._tally)
+        for group in self._tally:
+            advice, _, story = group.note.partition("\n")
+            yield group.finding("device-idle", WARNING, story, advice)
 
     def _judge(self, last: Scan) -> None:
         devices = list(self.utilisation.gaps())
@@ -80,9 +83,11 @@ class IdleDevices:
         calls, origin = np.divmod(gaps.tag, 1 << _ORIGIN_BITS)
         tids, thread = np.unique(np.array([o[0] for o in origins])[origin], return_inverse=True)
         feeder = int(tids[np.bincount(thread, lengths).argmax()])
-        spent: Counter[str] = Counter()
+        spent, waited = Counter[str](), 0
         for number, time in self._samples.during(gaps, use.process, feeder).items():
-            spent[last.frame.signatures[number].name] += time
+            signature = last.frame.signatures[number]
+            spent[signature.name] += time
+            waited += time * (roles.waits(signature) or roles.touches_memory(signature))
         spent[OUTSIDE] = max(0, total - spent.total())
         shares = ((name, time / total) for name, time in spent.most_common(_NAMED))
         doing = ", ".join(f"{share:.0%} in {name}" for name, share in shares if share >= 0.01)
@@ -94,4 +99,5 @@ class IdleDevices:
             f" The thread that feeds it spends {doing}."
             f" The longest gap ({duration(lengths[at])}) ends with {call}."
         )
-        return Group(call, name, None, name, story, len(lengths), total)
+        advice = _WAIT_LESS if 2 * waited > total else _WORK_EARLIER
+        return Group(call, name, None, name, f"{advice}\n{story}", len(lengths), total)
