@@ -27,6 +27,10 @@ class Facts:
         order = np.argsort(ids, kind="stable")
         self._ids, self._numbers = ids[order], numbers[order]
 
+    def keep(self, ids: Array) -> None:
+        kept = find(ids, self._ids) >= 0
+        self._ids, self._numbers = self._ids[kept], self._numbers[kept]
+
     def of(self, ids: Array) -> Array:
         return lookup(self._numbers, find(self._ids, ids))
 
@@ -42,6 +46,8 @@ class CommandObjects:
 
     def advance(self, objects: FrameObjects) -> None:
         mentions, table, self._allocations = objects.mentions, objects.handles.table, None
+        for numerous in self.pixel_bytes, self._on_host, self._padded_bytes:
+            numerous.keep(table["id"])
         created = np.flatnonzero(mentions.effect == CREATES)
         created = created[objects.types.of_kinds(*KINDS)[mentions.type[created]]]
         for number, which in split_by(objects.frame.signature[mentions.row[created]]):
