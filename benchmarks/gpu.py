@@ -68,6 +68,6 @@ def _results(output):
     for line in output.splitlines():
         if title := re.fullmatch(r" {4}(\w+)[^:]*\(G\w+\)", line):
             section = title[1]
-        elif (found := re.fullmatch(r" +(.*?) +: ([\d.]+)( us)?", line)) and section:
+        elif (found := re.fullmatch(r" +(.*?) +: ([\d.]+)( us)?", line)) and (section or found[3]):
             results[found[1] if found[3] else f"{section} {found[1]}"] = float(found[2])
     return results
