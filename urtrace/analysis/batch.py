@@ -159,7 +159,7 @@ def batches(
 
     With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
     default until every process has ended. Without `handles` it is faster, but has no arguments or
-    translations. With `kinds`, only handles of those kinds are named.
+    translations. With `kinds`, only handles of those kinds are named, and none is translated.
     """
     source = trace if isinstance(trace, Source) else Source(trace, growing=follow)
     follow = follow and not source.fixed

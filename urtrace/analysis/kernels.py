@@ -36,6 +36,10 @@ class KernelNames:
             self._encoded = texts(self._plain).dictionary_encode()
         return self._encoded.take(positions(codes))
 
+    def are_missing(self, table: HandleTable) -> bool:
+        is_kernel = self._types.of_kinds("kernel").take(table["type"])
+        return bool((is_kernel & (table["kernel_name"] < 0)).any())
+
     def advance(
         self, frame: Frame, mentions: Mentions, runs: list[Run], found: Array, table: HandleTable
     ) -> Array:

@@ -13,7 +13,7 @@ from urtrace.analysis.kernels import KernelNames
 from urtrace.analysis.lifetimes import Handles, Lifetimes, handle_keys
 from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions, Run
 from urtrace.analysis.nesting import Nest
-from urtrace.analysis.translations import Pairs, Translator
+from urtrace.analysis.translations import NO_PAIRS, Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
 from urtrace.read.arrow import arrow, positions, texts
 from urtrace.read.frame import Frame
@@ -131,7 +131,9 @@ class SlotNames:
 
 class Objects:
     def __init__(self, kinds: Collection[str] | None = None) -> None:
-        """Each kind is named and paired on its own, so those not in `kinds` can be left out."""
+        """Each kind is named on its own, so those not in `kinds` can be left out. Handles are then
+        paired only to find kernels' names."""
+        self._translates = kinds is None
         self._types = HandleTypes()
         self._finder = MentionFinder(self._types, kinds)
         self._lifetimes = Lifetimes(self._types)
@@ -152,7 +154,9 @@ class Objects:
         registered_by: Array | None,
     ) -> FrameObjects:
         handles, found = self._lifetimes.advance(frame, mentions, registered_by)
-        pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
+        pairs = NO_PAIRS
+        if self._translates or self._kernel_names.are_missing(handles.table):
+            pairs = self._translator.advance(frame, nest, open_serials, mentions, found, handles)
         kernels = self._kernel_names.advance(frame, mentions, runs, found, handles.table)
         retiring = self._lifetimes.retire(handles, frame.horizon, self._translator.pinned)
         return FrameObjects(

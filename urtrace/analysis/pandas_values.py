@@ -1,5 +1,8 @@
 """Arrow values as a pandas user expects them: exact integers, names, lists and dicts."""
 
+import contextlib
+import gc
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -49,13 +52,26 @@ def to_series(chunks: list[pa.Array], nullable: bool = False) -> "pd.Series[Any]
     chunks = [chunk.storage if isinstance(chunk, pa.ExtensionArray) else chunk for chunk in chunks]
     types = {chunk.type for chunk in chunks} - {pa.null()}
     if len(types) != 1 or pa.types.is_nested(common := types.pop()):
-        objects = np.concatenate([np.empty(0, object), *map(_objects, chunks)])
+        with _no_collections():
+            objects = np.concatenate([np.empty(0, object), *map(_objects, chunks)])
         return pd.Series(objects, dtype=object, copy=False)
     column = pa.chunked_array([chunk.cast(common) for chunk in chunks], common)
     mapper = NULLABLE.get if nullable or column.null_count else None
     series: pd.Series[Any] = column.to_pandas(types_mapper=mapper)
     # Arrow lends its memory read-only, and users assign to their tables.
     return series.copy() if pa.types.is_primitive(common) else series
+
+
+@contextlib.contextmanager
+def _no_collections() -> Iterator[None]:
+    """Making many lists and dicts sets off the garbage collector, which doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def to_python(array: pa.Array) -> list[Any]:

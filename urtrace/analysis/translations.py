@@ -47,6 +47,9 @@ class Pairs(NamedTuple):
     call: Array
 
 
+NO_PAIRS = Pairs._make(np.empty((3, 0), np.int64))
+
+
 class Translator:
     def __init__(self, types: HandleTypes) -> None:
         self._types = types
@@ -71,7 +74,7 @@ class Translator:
             ids = handles.table["id"]
             self._recordings = np.append(ids[np.isin(ids, self._recordings)], ids[made])
         if len({signature.api for signature in frame.signatures} - {MARKS_API}) < 2:
-            return Pairs._make(np.empty((3, 0), np.int64))
+            return NO_PAIRS
         table = handles.table
         witness = Witness(frame, nest, mentions, found, table, self._carried)
         outer, inner = witness.of_calls(open_serials)
@@ -79,7 +82,7 @@ class Translator:
             outer._replace(handle=table["id"][outer.handle]),
             inner._replace(handle=table["id"][inner.handle]),
         )
-        pairs = [Pairs._make(np.empty((3, 0), np.int64))]
+        pairs = [NO_PAIRS]
         if witness.has_nested_calls:
             outer, inner = self._without_recordings(table, witness.creations())
             outer = outer.take(~np.isin(outer.call, open_serials))
