@@ -3,7 +3,8 @@
 import argparse
 import os
 
-from urtrace.cli import VERSION, complain
+from urtrace.cli import complain
+from urtrace.version import VERSION
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
