@@ -100,9 +100,9 @@ def overview(source: Source, scheduler: Scheduler = None) -> Overview:
     calls = Located(*np.hstack([sums.first_failed, sums.running]))
     ids = whole_ids(source, parts, calls, sums.damaged)
     first_ids, running = np.split(ids, [len(sums.errors)])
-    unreturned = Located(*sums.running.tolist())
-    starts = zip(unreturned.start, unreturned.process, strict=True)
-    alive = [start for start, process in starts if source.processes[process].running]
+    unreturned = Located(*sums.running)
+    is_alive = np.array([bool(process.running) for process in source.processes], bool)
+    alive = unreturned.start[is_alive[unreturned.process]].tolist()
     return Overview(
         sums.functions.rows(),
         _joined(sums.errors, first_ids.tolist()),
