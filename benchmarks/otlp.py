@@ -55,30 +55,38 @@ def _compare(name, trace, url, rounds):
     sample = trace.with_name("sample")
     sample.write_bytes(pickle.dumps(_sample(trace)))
     sdk = sys.executable, HERE / "workloads/sdk_spans.py", sample, url
+    peaks = []
+
+    def rate(env):
+        found, peak = _export(trace, url, env)
+        peaks.append(peak)
+        return found
+
     rates = medians(
         rounds,
-        spans=lambda: _export(trace, url, SPANS_ONLY)[0],
-        everything=lambda: _export(trace, url, {})[0],
+        everything=lambda: rate({}),
         sdk=lambda: SAMPLE / float(run(sdk, env=NO_PROXY).stdout),
+        spans=lambda: rate(SPANS_ONLY),
     )
-    for title, ours, target in (
-        (name, "spans", 40),
-        ("  with metrics and findings", "everything", None),
-    ):
+    for title, ours in (f"{name}, all signals", "everything"), ("  spans alone", "spans"):
         figures = f"urtrace {rates[ours] / 1e3:.0f}, SDK {rates['sdk'] / 1e3:.1f}"
-        report(title, figures, rates[ours] / rates["sdk"], "x", at_least=target)
+        report(title, figures, rates[ours] / rates["sdk"], "x", at_least=40)
+    report("  memory", f"{_calls(trace):,} calls", max(peaks), " MB", at_most=500)
+
+
+def _calls(trace):
+    return sum(chunk.visible for chunk in Source(trace).chunks.values())
 
 
 def _sample(trace):
-    """Spans drawn evenly from the whole trace."""
-    source = Source(trace)
-    calls = sum(chunk.visible for chunk in source.chunks.values())
+    """Spans drawn evenly from the whole trace. Thinning spares failed calls, so they go by lot."""
+    ratio, chance = min(1, 1.5 * SAMPLE / _calls(trace)), random.Random(0)
     spans = [
         (span.name, span.start_time, span.end_time, dict(span.attributes))
-        for span in readable_spans(source, Mapping(ratio=min(1, 1.5 * SAMPLE / calls)))
-        if "urtrace.part" not in span.attributes
+        for span in readable_spans(Source(trace), Mapping(ratio=ratio))
+        if "urtrace.part" not in span.attributes and (span.status.is_ok or chance.random() < ratio)
     ]
-    return random.Random(0).choices(spans, k=SAMPLE)
+    return chance.choices(spans, k=SAMPLE)
 
 
 def _export(trace, url, env):

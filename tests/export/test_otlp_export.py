@@ -155,6 +155,12 @@ def test_each_process_is_a_resource_and_calls_know_their_range(spun):
     assert len(named(sink.spans, "step")) == 400
 
 
+def test_a_program_keeps_the_service_name_that_it_ran_with(record):
+    [group] = exported(record("none", OTEL_SERVICE_NAME="solver")).resources
+    resource = attributes(group.resource)
+    assert (resource["service.name"], resource["telemetry.sdk.name"]) == ("solver", "urtrace")
+
+
 def test_traceparent_is_the_parent_of_the_process(record):
     trace_id, span_id = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
     spans = exported(record("none", TRACEPARENT=f"00-{trace_id}-{span_id}-01")).spans

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from urtrace.export.columns import BYTES, coded, from_buffer, from_rows, glue
+from urtrace.read.arrays import offsets_of
 
 VARINT, FIXED64, _BYTES = 0, 1, 2
 FEW = 32  # values, for which a loop costs less than Arrow's operations
@@ -37,24 +38,28 @@ def each(prefix: Callable[[int], bytes], sizes: pa.Array) -> pa.Array:
 
 def packed(*columns: tuple[bytes, NDArray[Any]]) -> pa.Array:
     """Fields of a fixed width, each after its tag."""
-    parts = [part for before, values in columns for part in (np.array(np.void(before)), values)]
-    rows = np.empty(len(columns[0][1]), [(f"f{i}", part.dtype) for i, part in enumerate(parts)])
-    for i, part in enumerate(parts):
-        rows[f"f{i}"] = part
+    blank = b"".join(before + bytes(values.itemsize) for before, values in columns)
+    rows, at = np.tile(np.frombuffer(blank, np.uint8), (len(columns[0][1]), 1)), 0
+    for before, values in columns:
+        start, at = at + len(before), at + len(before) + values.itemsize
+        rows[:, start:at].view(values.dtype)[:, 0] = values
     return from_rows(rows)
 
 
 def varints(values: NDArray[np.uint64]) -> pa.Array:
-    width = max(1, -(-int(values.max(initial=0)).bit_length() // 7))
-    groups, sizes = np.empty((len(values), width), np.uint8), np.ones(len(values), np.int64)
+    most = int(values.max(initial=0))
+    least, width = len(varint(int(values.min(initial=most)))), len(varint(most))
+    rest = values.astype(np.min_scalar_type(most))
+    groups, sizes = np.empty((len(values), width), np.uint8), np.full(len(values), least, np.uint8)
     for position in range(width):
-        more = values > 0x7F
-        groups[:, position] = values.astype(np.uint8) & 0x7F | more.view(np.uint8) << 7
-        sizes += more
-        values = values >> np.uint64(7)
-    if (sizes == width).all():
+        more = rest > 0x7F
+        groups[:, position] = rest.astype(np.uint8) & 0x7F | more.view(np.uint8) << 7
+        if position + 1 >= least:
+            sizes += more
+        rest >>= 7
+    if least == width:
         return from_rows(groups)
-    return from_buffer(groups[np.arange(width) < sizes[:, None]], np.r_[0, sizes.cumsum()])
+    return from_buffer(groups[np.arange(width) < sizes[:, None]], offsets_of(sizes))
 
 
 def varint(value: int) -> bytes:

@@ -32,7 +32,7 @@ class Calls:
     kept: Mask  # whether the row is a span
     result: Coded
     context: list[Attribute]  # those that do not come from a call's own record
-    callbacks: tuple[Array, SpanIds]  # their rows, and the calls that registered them
+    callbacks: tuple[Array, Array]  # their rows, and the ids of the calls that registered them
 
     @cached_property
     def ordinary(self) -> Mask:

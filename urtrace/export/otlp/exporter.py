@@ -78,6 +78,12 @@ class Pass:
 
     def _send(self, batch: Batch, scan: Scan | None, follows: bool) -> None:
         self.batch, self.losses, mapped = batch, batch.losses, self.mapper.advance(batch)
+        # First, since these hold on to the batch before until they get this one.
+        if scan and METRICS in self.outlets:
+            self._metrics.add(mapped, scan)
+            self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
+        if scan and LOGS in self.outlets:
+            self.checker.add(scan, mapped.device.table)
         is_resuming = False
         if spans := self.outlets.get(TRACES):
             earlier = spans.earlier
@@ -86,11 +92,6 @@ class Pass:
                 spans.sender.flush()
             self._give_up_if_unreachable(spans, follows)
             is_resuming = spans.earlier > earlier
-        if scan and METRICS in self.outlets:
-            self._metrics.add(mapped, scan)
-            self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
-        if scan and LOGS in self.outlets:
-            self.checker.add(scan, mapped.device.table)
         # While it passes over what was sent before, the receiver has later points already.
         if batch.last or not is_resuming:
             self._report(batch.frame.horizon)

@@ -80,7 +80,7 @@ class Comparer:
         order = np.argsort(pairs, kind="stable")  # as a call's translations are listed
         pairs, at = pairs[order], at[order].clip(max=frame.heap.size)
         starts = np.flatnonzero(firsts(pairs))
-        rows, things = pairs[starts] >> 32, pairs[starts] & 0xFFFFFFFF
+        rows, things = (distinct := pairs[starts]) >> 32, distinct & 0xFFFFFFFF
         first = arrays.offsets_of(np.bincount(rows, minlength=len(frame)))
         mentions = np.diff(starts, append=len(pairs))
         marks = forms[things] + np.arange(len(rows)) - first[rows]
@@ -88,7 +88,7 @@ class Comparer:
 
         kernels = np.append(table["kernel_name"], NONE)[objects.kernels]
         outline = np.diff(arrays.offsets_of(scramble(marks))[first])  # holds in a damaged heap too
-        columns = [*_records(frame, data), coded(frame.signature), coded(mix(kernels, outline))]
+        columns = [*_records(frame, data), coded(mix(frame.signature, kernels, outline))]
         return Likeness(columns, Names(texts, kinds, 2 * things, mentions, first))
 
     def _find_addresses_and_blank(self, frame: Frame, data: Array) -> tuple[Array, Array]:

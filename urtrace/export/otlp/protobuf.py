@@ -150,12 +150,12 @@ def _status_prefix(size: int) -> bytes:
 
 
 def _links(links: Links, rows: int) -> Coded:
-    (before, trace), span = _context(links.ids)
-    each = wire.packed((head(_LINKS, len(before + span[0]) + 24) + before, trace), span)
+    (before, high), *rest = context = _context(links.ids)
+    size = sum(len(tagged) + words.itemsize for tagged, words in context)
+    each = wire.packed((head(_LINKS, size) + before, high), *rest)
     ends = np.searchsorted(links.rows, np.arange(rows + 1))
     return as_is(from_buffer(each.buffers()[2], offsets_of(each)[ends]))
 
 
 def _context(ids: SpanIds) -> list[tuple[bytes, Array]]:
-    trace = np.ascontiguousarray(ids[:2].T, ">i8").view("V16")[:, 0]
-    return [(head(_TRACE_ID, 16), trace), (head(_SPAN_ID, 8), ids[2].astype(">i8"))]
+    return list(zip((head(_TRACE_ID, 16), b"", head(_SPAN_ID, 8)), ids.astype(">i8"), strict=True))

@@ -16,10 +16,10 @@ from urtrace.export.otlp import protobuf
 from urtrace.export.otlp.call_spans import CALL_ID, Calls
 from urtrace.export.otlp.likeness import Comparer, Names, unaligned
 from urtrace.export.otlp.model import Mapping
-from urtrace.read.arrays import NONE, Array, mix, runs, split_by
+from urtrace.read.arrays import NONE, Array, mix, runs
 from urtrace.read.arrow import arrow
 
-_BLOCK = 4096  # rows, which then stay in the cache while they are written to
+_BLOCK = 8192  # rows, which then stay in the cache until they are sent
 _LONGEST, _MOST_BYTES = 16 << 10, 16 << 20  # of one stencil, and of all that are remembered
 _CALLS_A_STENCIL, _LEAST_STENCILS = 128, 256  # in a batch: cutting one takes a loop in Python
 
@@ -46,7 +46,7 @@ class Stencils:
         if self._size > _MOST_BYTES:
             self._known, self._size = {}, 0
         frame, likeness = calls.batch.frame, self._comparer.compare(calls.batch.objects)
-        ids = wire.varints(frame.id.clip(min=0).view(np.uint64))
+        ids = wire.varints(frame.id.clip(min=frame.id[rows].min()).view(np.uint64))
         columns = [*likeness.columns, *calls.traits, coded(np.diff(offsets_of(ids)))]
         kinds, examples = _commonest(columns, rows)
         values = (column.values.take(arrow(column.codes[examples])) for column in columns)
@@ -81,8 +81,14 @@ def _encode(calls: Calls, rows: Array) -> Iterator[tuple[Array, pa.Array]]:
 
 def _commonest(columns: list[Coded], rows: Array) -> tuple[Array, Array]:
     """For each row, which of the commonest kinds of call it is, or NONE; and a row of each kind."""
-    varying = [column.codes for column in columns if len(column.values) > 1]
-    kinds = coded(mix(columns[0].codes, *varying)[rows]).codes
+    words, room = [np.zeros(len(columns[0].codes), np.int64)], 1 << 63
+    for values, codes in (column for column in columns if len(column.values) > 1):
+        if len(values) > room:
+            words, room = [*words, np.zeros_like(words[0])], 1 << 63
+        words[-1] *= len(values)
+        words[-1] += codes
+        room //= len(values)
+    kinds = coded(mix(*words)[rows]).codes
     counts = np.bincount(kinds)
     most = max(_LEAST_STENCILS, len(rows) // _CALLS_A_STENCIL)
     chosen = np.argsort(-counts, kind="stable")[:most]
@@ -96,7 +102,8 @@ def _cut(span: bytes, call_id: int, names: Names, row: int) -> Stencil | None:
     body, attribute = span[: -protobuf.TAIL], protobuf.span_attribute(CALL_ID, call_id)
     if len(span) > _LONGEST or body.count(attribute) != 1:
         return None
-    id_at, holes = body.index(attribute) + len(attribute) - len(wire.varint(call_id)), []
+    id_at = body.index(attribute) + len(attribute) - len(wire.varint(call_id))
+    holes: list[int] = []
     for place, kind, text, times in sorted(names.of(row), key=lambda name: -len(name[1] + name[2])):
         if body.count(name := kind + text) != times:
             return None
@@ -139,5 +146,7 @@ class _Sheet:
 def _paste(out: Array, at: Integers, texts: Coded) -> None:
     offsets, data = offsets_of(texts.values), np.frombuffer(texts.values.buffers()[2], np.uint8)
     starts = offsets[texts.codes]
-    for size, which in split_by(offsets[1:][texts.codes] - starts):
+    sizes = offsets[1:][texts.codes] - starts
+    for size in np.flatnonzero(present := np.bincount(sizes)).tolist():
+        which = slice(None) if present[size] == len(sizes) else np.flatnonzero(sizes == size)
         unaligned(out, size)[at[which]] = unaligned(data, size)[starts[which]]
