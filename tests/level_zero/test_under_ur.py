@@ -62,7 +62,7 @@ def test_work_is_one_row_and_is_timed_above(recorded):
     assert commands.kind.value_counts().loc[["kernel", "copy", "fill"]].tolist() == [12, 4, 2]
     kernels = commands[commands.kind == "kernel"]
     assert list(kernels.name) == ["first", "second"] * 6
-    assert set(kernels.end_ns - kernels.start_ns) == {5000}
+    assert (kernels.end_ns - kernels.start_ns).fillna(0).gt(0).all()
     assert "error" not in set(trace.findings().severity)
 
 

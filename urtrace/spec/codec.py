@@ -8,7 +8,7 @@ from urtrace.errors import UrtraceError
 from urtrace.spec.model import Spec
 from urtrace.spec.validate import validate
 
-MAX_BYTES = 8 << 20  # of JSON; the largest built-in spec is 300 KiB
+MAX_BYTES = 8 << 20  # of JSON; the largest built-in spec is 330 KiB
 
 
 def encode(spec: Spec) -> bytes:
