@@ -96,6 +96,7 @@ def read_settings(
     warn: Warn = lambda _: None,
 ) -> Settings:
     variables = _Variables(environment, signal)
+    is_chosen = bool(protocol or variables.get("PROTOCOL")[1])
     protocol = protocol or _parse_choice(*variables.get("PROTOCOL"), (HTTP, GRPC), warn)
     name, configured = variables.get("ENDPOINT")
     text = endpoint or configured or _DEFAULT_ENDPOINTS[protocol]
@@ -103,6 +104,8 @@ def read_settings(
         insecure = _parse_choice(*variables.get("INSECURE"), ("false", "true"), warn) == "true"
         text = f"http://{text}" if insecure else f"https://{text}"
     url = _parse_url(text, "the endpoint" if endpoint else name)
+    if not is_chosen and url.port == urlsplit(_DEFAULT_ENDPOINTS[GRPC]).port:
+        warn(f"port {url.port} is usually gRPC's: if so, set OTEL_EXPORTER_OTLP_PROTOCOL=grpc")
     is_base = url.path in ("", "/") if endpoint else signal.upper() not in name
     if protocol == HTTP and is_base:
         url = url._replace(path=url.path.rstrip("/") + f"/v1/{signal}")

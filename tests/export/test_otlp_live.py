@@ -90,6 +90,23 @@ def test_follow_sends_a_running_call_once_its_fate_is_known(hanging, killed):
     assert ids_of(sink.spans) == ids_of(exported(trace).spans)
 
 
+@pytest.mark.parametrize(("way", "flags"), [("run", []), ("env", ["--linger", "600s"])])
+def test_follow_outlasts_a_gap_between_programs(scenario, tmp_path, way, flags):
+    trace, script = tmp_path / "t", ["sh", "-c", '"$0" none; echo; read _; "$0" none', scenario]
+    command, env = command_for(script, trace, way=way, env=runtimes.pocl().env)
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with http_sink() as sink, subprocess.Popen(command, env=env, **pipes) as program:
+        program.stdout.readline()
+        with start_export(trace, sink.url, "--follow", *flags) as follower:
+            try:
+                wait_until(lambda: named(sink.spans, "clCreateContext"))
+                program.stdin.close()
+                wait_until(lambda: len(named(sink.spans, "clCreateContext")) == 2)
+                assert follower.poll() is None if flags else follower.wait() == 0
+            finally:
+                follower.kill()
+
+
 def test_a_receiver_that_never_answers_does_not_hold_the_program_up(scenario, tmp_path):
     released = threading.Event()
     with (

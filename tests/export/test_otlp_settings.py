@@ -29,6 +29,12 @@ def test_the_endpoint(given, url):
     assert settings(**given).url.geturl() == url
 
 
+@pytest.mark.parametrize(("protocol", "warned"), [(None, 1), ("http/protobuf", 0), ("grpc", 0)])
+def test_grpcs_port_with_no_protocol_gets_a_hint(protocol, warned):
+    read_settings({}, "http://a.test:4317", protocol, warn=(warnings := []).append)
+    assert len(warnings) == warned
+
+
 def test_headers_and_timeout():
     chosen = settings(HEADERS="a=1", TRACES_HEADERS=" Key = x%2Cy=z ,b=,", TIMEOUT="1500")
     assert (chosen.headers, chosen.timeout) == ({"key": "x,y=z", "b": ""}, 1.5)

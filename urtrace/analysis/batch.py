@@ -27,7 +27,7 @@ from urtrace.read.frame import Frame
 from urtrace.read.losses import count_losses
 from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
-from urtrace.read.source import Source
+from urtrace.read.source import Source, is_being_run
 from urtrace.read.stream import POLL_SECONDS, Stream
 
 SIZE = 1 << 17
@@ -167,7 +167,8 @@ def batches(
         source = Source(source.path, growing=True)
 
     def all_ended() -> bool:
-        return bool(source.processes) and all(p.running is False for p in source.processes)
+        ended = bool(source.processes) and all(p.running is False for p in source.processes)
+        return ended and not is_being_run(source.path)
 
     stream = Stream(source, first_size or size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()

@@ -1,9 +1,11 @@
 """Send a trace to OpenTelemetry, or write it in another format."""
 
 import argparse
+import time
 
 from urtrace.cli import export_files, otlp, scope
 from urtrace.errors import UrtraceError
+from urtrace.times import nanoseconds
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +15,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--follow", action="store_true", help="keep sending until every process has ended"
     )
+    parser.add_argument(
+        "--linger", type=nanoseconds, default=0, metavar="TIME",
+        help="with --follow, wait this long for another process to start",
+    )  # fmt: skip
     parser.add_argument(
         "--from-start", action="store_true", help="do not resume an interrupted export"
     )
@@ -26,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
     if options.to == "otlp":
         export_files.refuse_options(options)
         return _to_otlp(options)
-    for name in "endpoint", "follow", "from_start":
+    for name in "endpoint", "follow", "linger", "from_start":
         if getattr(options, name):
             raise UrtraceError(f"--{name.replace('_', '-')} is for --to otlp")
     return export_files.run(options)
@@ -35,14 +41,22 @@ def run(options: argparse.Namespace) -> int:
 def _to_otlp(options: argparse.Namespace) -> int:
     if options.follow and options.scheduler:
         raise UrtraceError("--follow reads on this machine, so it cannot take --scheduler")
+    if options.linger and not options.follow:
+        raise UrtraceError("--linger is for --follow")
     plan = otlp.Plan(options, options.endpoint)
     if not plan.endpoints:
         raise UrtraceError(otlp.SWITCHED_OFF)
 
+    last_seen = time.monotonic_ns()
+
     def program_runs() -> bool:
         from urtrace.read.source import all_ended
 
-        return options.follow and not all_ended(options.trace)
+        nonlocal last_seen
+        if not options.follow or all_ended(options.trace):
+            return bool(time.monotonic_ns() - last_seen < options.linger)
+        last_seen = time.monotonic_ns()
+        return True
 
     export = plan.prepare(options.trace, program_runs, options.from_start, options.follow)
     from urtrace.export.new_files import clean_up_if_terminated

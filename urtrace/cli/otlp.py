@@ -92,7 +92,8 @@ def account(export: "Export") -> bool:
             continue
         delivery, label = outlet.sender.delivery, outlet.settings.label
         if delivery.unserved and signal != "traces" and "traces" in export.outlets:
-            complain(f"{label} takes no {signal}: set OTEL_{signal.upper()}_EXPORTER=none")
+            if not export.outlets["traces"].sender.delivery.unserved:  # else the endpoint is wrong
+                complain(f"{label} takes no {signal}: set OTEL_{signal.upper()}_EXPORTER=none")
             continue
         complete &= delivery.complete
         for reason in delivery.reasons:

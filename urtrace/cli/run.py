@@ -46,7 +46,8 @@ def run(options: argparse.Namespace) -> int:
         from urtrace.cli.live_export import LiveExport
 
         export = LiveExport(plan, started)
-    status = started.program.wait()
+    with directory.being_run(started.trace):
+        status = started.program.wait()
     assert status is not None
     # Nothing that goes wrong from here on may change the program's status.
     with contextlib.suppress(KeyboardInterrupt, OSError):

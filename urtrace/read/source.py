@@ -1,6 +1,7 @@
 """A trace at one moment: its processes, and where its chunks are."""
 
 import copy
+import fcntl
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -204,10 +205,22 @@ class Source:
 
 
 def all_ended(trace: str | os.PathLike[str]) -> bool:
-    """Whether the trace has processes, and none of them may still be running."""
+    """Whether the trace has processes, none of them may still be running, and none is to come."""
+    if is_being_run(trace):
+        return False
     read = (read_process(f"{trace}/processes/{name}") for name in files.names(f"{trace}/processes"))
     states = {process.running for process in read if process}
     return states == {False} or pack.is_pack(str(trace))
+
+
+def is_being_run(trace: str | os.PathLike[str]) -> bool:
+    """Whether `urtrace run` is still there, whose command may start another process."""
+    try:
+        with files.regular_file(f"{trace}/urtrace.json") as (descriptor, _):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def _is_blank(path: str) -> bool:

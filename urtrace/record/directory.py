@@ -1,13 +1,14 @@
 """Makes a trace directory, or joins the one that another rank of the job made."""
 
 import contextlib
+import fcntl
 import itertools
 import json
 import os
 import re
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from urtrace.errors import UrtraceError
 from urtrace.record.jobs import Rank
@@ -38,6 +39,16 @@ def create(output: str | None, command: Sequence[str], rank: Rank | None, *, pau
         suffix = f"-{attempt}" if (attempt := next(attempts)) > 1 else ""
         with contextlib.suppress(_TakenError):
             return _claim(name + suffix, manifest, rank, paused=paused)
+
+
+@contextlib.contextmanager
+def being_run(trace: str) -> Iterator[None]:
+    """Tells those who follow the trace that more processes may come."""
+    with contextlib.ExitStack() as held:
+        with contextlib.suppress(OSError):  # some cluster file systems have no locks
+            manifest = held.enter_context(open(os.path.join(trace, MANIFEST), "rb"))
+            fcntl.flock(manifest, fcntl.LOCK_SH)
+        yield
 
 
 def discard(trace: str) -> None:
