@@ -14,10 +14,16 @@ RANKS = 1024
 _GROUPING = "SELECT function, count(*), sum(duration_ns) FROM calls GROUP BY ALL"
 # A child starts with its parent's peak memory, so a small process stands in between.
 _MEASURE = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+import contextlib, psutil, resource, subprocess, sys, time
+child, together = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL), 0
+while child.poll() is None:  # the kernel's peak is of one process, and diff has three
+    with contextlib.suppress(psutil.Error):
+        every = psutil.Process().children(recursive=True)
+        together = max(together, sum(process.memory_info().rss for process in every))
+    time.sleep(0.1)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)
+print(used.ru_utime + used.ru_stime, max(used.ru_maxrss * 1024, together) / 1e6)
+sys.exit(child.returncode)
 """
 # The server never ends. This is all of its work that grows with the trace.
 _VIEW = "import sys; from urtrace.dashboards.index import Index; Index(sys.argv[1]).build()"
@@ -52,7 +58,7 @@ def ranks(_, count, rounds):
             job = generate(template, template.with_name(str(number)), number)
             commands = {
                 "summary": ["summary", job],
-                "summary --rank": ["summary", job, "--rank", 5],
+                "summary --rank": ["summary", job, "--rank", 1],
                 "check": ["check", job],
                 "diff": ["diff", job, job],
                 "export --to parquet": ["export", job, "--to", "parquet", "-o", "-"],
