@@ -41,6 +41,7 @@ reports_build = stated("reports_build")
 gives_log = stated("gives_log")
 specialises = stated("specialises")
 sets_argument = stated("sets_argument")
+hides_arguments = stated("hides_arguments")  # launches that bring their own, which are not read
 frees_everything = stated("frees_everything")
 begins_capture = stated("begins_capture")
 flushes = stated("flushes")
@@ -69,6 +70,11 @@ MEMORY_KINDS = {
     "device": r"\w*",
 }
 MEMORY_HANDLES = ("allocation", "buffer", "physical_memory")
+
+
+def is_error(result: str) -> bool:
+    """Of a status other than success. Some only say that work is not done yet, or the like."""
+    return not matches(pattern_of("not_errors"), result)
 
 
 def signalled_events(signature: Signature) -> list[model.Parameter]:

@@ -39,6 +39,8 @@ _ADVICE = {
 
 
 def severity(function: str, result: str) -> str | None:
+    if not roles.is_error(result):
+        return None
     stated = [rule for said in overlay.every().values() for rule in said.severities]
     for rule in (*(rule for rule in stated if not rule.unless_query), *_QUERIES, *stated):
         if roles.matches(rule.on, function) and roles.matches(rule.results, result):
