@@ -73,6 +73,20 @@ class Batch:
     def calls(self) -> pa.Table:
         return to_arrow(self.columns)
 
+    @property
+    def count(self) -> int:
+        """The length of `calls`, without making it."""
+        return len(self.frame) - len(self._hidden_rows)
+
+    @cached_property
+    def results(self) -> tuple[Array, list[str], Array]:
+        return self.call_columns.results(self.frame)
+
+    @property
+    def errors(self) -> Array:
+        """The `failed` of `calls`, as a mask over the frame's rows."""
+        return self.results[2]
+
     @cached_property
     def again(self) -> Array:
         """Which calls were in an earlier batch as running, and have now returned."""

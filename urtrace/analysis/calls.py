@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from urtrace.analysis import roles
 from urtrace.analysis.injected import KINDS
 from urtrace.analysis.nesting import Nest
 from urtrace.read import names
@@ -38,21 +39,14 @@ class CallColumns:
         injected: Array,
         processes: list[Process],
     ) -> dict[str, Column]:
-        api, function, success = np.full((3, len(frame.signatures)), NONE, np.int32)
+        api, function = np.full((2, len(frame.signatures)), NONE, np.int32)
         shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else slice(None)
         numbers = frame.signature[shown].astype(np.intp)
-        called = (
-            np.flatnonzero(np.bincount(numbers)).tolist() if frame.hidden.any() else frame.called
-        )
-        for number in called:
+        for number in _shown_signatures(frame):
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
-            if signature.function.status:
-                success[number] = _code(self._results, _success(signature))
-        running, result = ~frame.returned[shown], success.take(frame.signature)
-        result[~frame.returned] = NONE
-        self._name_failures(frame, result)
+        running, (result, _, failed) = ~frame.returned[shown], self.results(frame)
         by = np.full(len(numbers), NONE) if registered_by is None else registered_by[shown]
         pids = np.array([process.pid for process in processes], np.uint32)
         process, result, parent, injected = (
@@ -68,22 +62,37 @@ class CallColumns:
             "start_ns": Column(frame.start[shown]),
             "duration_ns": Column(frame.duration[shown], running),
             "result": Column(result, result < 0, self._results),
-            "failed": Column(frame.failed[shown]),
+            "failed": Column(failed[shown]),
             "parent": Column(parent, parent < 0),
             "depth": Column(nest.depth[shown]),
             "registered_by": Column(by, by < 0),
             "injected": Column(injected, injected < 0, KINDS),
         }
 
-    def _name_failures(self, frame: Frame, result: Array) -> None:
-        failed = np.flatnonzero(frame.failed & ~frame.hidden)
+    def results(self, frame: Frame) -> tuple[Array, list[str], Array]:
+        """Each row's code or NONE, the names of the codes, and whether the row has an error."""
+        success = np.full(len(frame.signatures), NONE, np.int32)
+        for number in _shown_signatures(frame):
+            if (signature := frame.signatures[number]).function.status:
+                success[number] = _code(self._results, _success(signature))
+        result = success.take(frame.signature)
+        result[~frame.returned] = NONE
+        failed = self._name_failures(frame, result)
+        return result, list(self._results), failed
+
+    def _name_failures(self, frame: Frame, result: Array) -> Array:
+        """Puts the statuses other than success in `result`. Returns which rows have an error."""
+        errors: Array = frame.failed & ~frame.hidden
+        failed = np.flatnonzero(errors)
         for number, which in split_by(frame.signature[failed]):
             rows = failed[which]
             codes = frame.statuses(rows)
             statuses, positions = np.unique(codes, return_inverse=True)
             name = names.enum_namer(_statuses(frame.signatures[number]))
-            known = [_code(self._results, name(status)) for status in statuses.tolist()]
-            result[rows] = np.array(known)[positions]
+            named = [name(status) for status in statuses.tolist()]
+            result[rows] = np.array([_code(self._results, text) for text in named])[positions]
+            errors[rows] = np.array([roles.is_error(text) for text in named])[positions]
+        return errors
 
 
 def to_arrow(columns: dict[str, Column]) -> pa.Table:
@@ -94,6 +103,12 @@ def to_arrow(columns: dict[str, Column]) -> pa.Table:
             array = pa.DictionaryArray.from_arrays(array, texts(list(categories)), safe=False)
         arrays.append(array)
     return pa.Table.from_arrays(arrays, list(columns))
+
+
+def _shown_signatures(frame: Frame) -> list[int]:
+    if not frame.hidden.any():
+        return frame.called
+    return list(np.flatnonzero(np.bincount(frame.signature[~frame.hidden])).tolist())
 
 
 def _code(codes: dict[str, int], name: str) -> int:

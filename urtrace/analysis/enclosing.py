@@ -31,7 +31,7 @@ class OpenRanges:
         table = ranges.pair(marks).append_column("serial", begins["serial"])
         self._open = begins.filter(table["duration_ns"].is_null())
         if not len(table):
-            return Enclosure(table, 0, np.full(0, NONE), np.full(len(batch.calls), NONE))
+            return Enclosure(table, 0, np.full(0, NONE), np.full(batch.count, NONE))
         start, serial = table["start_ns"].to_numpy(), table["serial"].to_numpy()
         duration = table["duration_ns"].fill_null(NONE).to_numpy()
         end = np.where(duration == NONE, NEVER, start + duration)

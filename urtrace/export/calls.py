@@ -68,7 +68,7 @@ def _by_call(batch: Batch, rows: Integers, texts: Coded, separator: str) -> Code
     shared = rows[~alone]
     starts = np.flatnonzero(firsts(shared))
     lists = join_lists(texts.take(~alone), np.r_[starts, len(shared)], separator)
-    return scatter([(rows[alone], texts.take(alone)), (shared[starts], lists)], len(batch.calls))
+    return scatter([(rows[alone], texts.take(alone)), (shared[starts], lists)], batch.count)
 
 
 def fate(batch: Batch, table: pa.Table) -> Coded:
@@ -125,14 +125,17 @@ class Registrars:
             registers[rows] = True
         rows = np.flatnonzero(registers[~frame.hidden] & ~batch.again)
         if len(rows) or not self._kept:
-            self._kept.append(np.array([c[rows] for c in (numbers(batch.calls["id"]), *columns)]))
+            self._kept.append(np.array([c[rows] for c in (frame.id[~frame.hidden], *columns)]))
 
     def of(self, batch: Batch) -> tuple[Integers, Integers]:
         """The rows of the batch's callbacks, and the columns for the calls that registered them."""
-        rows = np.flatnonzero(present(batch.calls["registered_by"]))
+        by = np.full(0, NONE)
+        if batch.registered_by is not None:
+            by = batch.registered_by[~batch.frame.hidden]
+        rows = np.flatnonzero(by >= 0)
         if len(rows):
             self._kept = [np.concatenate(self._kept, axis=1)]
-        at = find(self._kept[0][0], numbers(batch.calls["registered_by"])[rows])
+        at = find(self._kept[0][0], by[rows])
         return rows[at != NONE], self._kept[0][1:, at[at != NONE]]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.batch import Batch
+from urtrace.analysis.injected import KINDS
 from urtrace.analysis.sites import Sites
 from urtrace.export import calls
 from urtrace.export.columns import BYTES, Coded, Mask, as_is, coded, constant, flat
@@ -62,7 +63,7 @@ class Calls:
         for group in batch.groups(among=among):
             signature, at, count = group.signature, shown[group.rows], len(group.rows)
             name, result = constant(signature.name, count), self.result.select(at)
-            error = result.only(frame.failed[at])
+            error = result.only(batch.errors[at])
             attributes = [
                 ("code.function.name", name),
                 ("urtrace.api", constant(signature.api, count)),
@@ -100,7 +101,7 @@ class CallSpans:
         self._site_columns: dict[str, pa.Array] = {}
 
     def advance(self, batch: Batch, placed: Places) -> Calls:
-        frame, table, places = batch.frame, batch.calls, placed.records
+        frame, places = batch.frame, placed.records
         kept, shown = self._thin(batch, places), np.flatnonzero(~frame.hidden)
         self._registrars.add(batch, *(words[shown] for words in places[:3]))
         callbacks, registrars = self._registrars.of(batch)
@@ -112,15 +113,15 @@ class CallSpans:
             return Coded(column.values, codes)
 
         context = [
-            ("thread.id", coded(table["tid"])),
-            ("urtrace.range", _range_names(placed)),
-            ("urtrace.injected", coded(table["injected"])),
-            *self._call_sites(batch),
+            ("thread.id", coded(frame.tid)),
+            ("urtrace.range", by_row(_range_names(placed))),
+            ("urtrace.injected", _or_null(pa.array(list(KINDS)), batch.injected)),
+            *((key, by_row(column)) for key, column in self._call_sites(batch)),
         ]
-        return Calls(
-            batch, self._mapping, places, kept, by_row(coded(table["result"])),
-            [(key, by_row(column)) for key, column in context], (shown[callbacks], registrars),
-        )  # fmt: skip
+        codes, names, _ = batch.results
+        result = _or_null(pa.array(names, pa.string()), codes)
+        links = shown[callbacks], registrars
+        return Calls(batch, self._mapping, places, kept, result, context, links)
 
     def _thin(self, batch: Batch, places: Array) -> Mask:
         """Which rows of the frame are spans. A call that failed or never returned always is one,
@@ -128,7 +129,7 @@ class CallSpans:
         frame = batch.frame
         duration = np.where(frame.returned, frame.duration, NEVER)
         passes = thinning.passes(self._mapping, places[OUTERMOST], duration)
-        exempt = ~passes & (frame.failed | ~frame.returned)
+        exempt = ~passes & (batch.errors | ~frame.returned)
         places[PARENT, exempt] = places[OUTSIDE, exempt]
         kept: Mask = (passes | exempt) & (places[ROOT] != 0) & ~frame.hidden
         return kept

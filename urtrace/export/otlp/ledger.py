@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 from urtrace.errors import UrtraceError
-from urtrace.export.columns import Integers, Mask
-from urtrace.read.arrays import Array, firsts
+from urtrace.export.columns import Integers, Mask, coded
+from urtrace.read.arrays import Array, split_by
 
 _PAGE_BITS = 15
 _HEAD = struct.Struct("<qq")  # the process's seed, and the page's number
@@ -67,10 +67,10 @@ class Ledger:
 
 
 def _pages(keys: Integers) -> Iterator[tuple[int, Array, Array]]:
-    pages = keys >> _PAGE_BITS
-    order = np.argsort(pages, kind="stable")
-    for rows in np.split(order, np.flatnonzero(firsts(pages[order])))[1:]:
-        yield int(pages[rows[0]]), rows, keys[rows] & (1 << _PAGE_BITS) - 1
+    pages, bits = coded(keys >> _PAGE_BITS), keys & (1 << _PAGE_BITS) - 1
+    numbers = pages.values.to_pylist()
+    for code, rows in split_by(pages.codes):
+        yield numbers[code], rows, bits[rows]
 
 
 def _open(trace: Path, endpoint: str) -> tuple[Path | None, int]:

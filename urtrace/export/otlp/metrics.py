@@ -12,9 +12,10 @@ from urtrace.analysis.memory import Memory
 from urtrace.analysis.scan import Scan
 from urtrace.export.columns import coded, numbers, present
 from urtrace.export.otlp.command_spans import DeviceBatch
-from urtrace.export.otlp.instruments import Durations, Labels, Level, Sum
+from urtrace.export.otlp.instruments import Durations, Level, Sum
 from urtrace.export.otlp.places import PARENT
 from urtrace.export.otlp.spans import Mapped
+from urtrace.read.arrays import mix
 
 _FUNCTION = "urtrace.api", "code.function.name"
 _LONGEST_NAME = 200  # back ends refuse long labels, and templates make long names
@@ -52,9 +53,13 @@ class Metrics:
             (frame.duration[rows], frame.end[rows]),
             (rows, mapped.calls.places[:PARENT], mapped.calls.kept),
         )
-        if frame.failed.any():
-            failed = batch.calls.filter(batch.calls["failed"])
-            _sum(self._errors, failed, ("api", "function", "result"), ("id", "count"))
+        if len(rows := np.flatnonzero(batch.errors)):
+            results = mapped.calls.result
+            columns = frame.process[rows], frame.signature[rows], results.codes[rows]
+            _, firsts, counts = np.unique(mix(*columns), return_index=True, return_counts=True)
+            for process, number, code, count in np.stack([*(c[firsts] for c in columns), counts]).T:
+                signature, result = frame.signatures[number], results.values[code].as_py()
+                self._errors.add(int(process), (signature.api, signature.name, result), int(count))
         if len(mapped.device.table):
             self._add_commands(mapped.device)
         self._memory.add(scan)
@@ -84,15 +89,8 @@ class Metrics:
             (rows, device.ids, device.kept),
         )
         moved = table.select(["process", "kind", "direction", "bytes"])
-        _sum(
-            self._moved,
-            moved.filter(moved["bytes"].is_valid()),
-            ("kind", "direction"),
-            ("bytes", "sum"),
+        groups = moved.filter(moved["bytes"].is_valid()).group_by(
+            ["process", "kind", "direction"], use_threads=False
         )
-
-
-def _sum(instrument: Sum, table: pa.Table, keys: tuple[str, ...], how: tuple[str, str]) -> None:
-    for row in table.group_by(["process", *keys], use_threads=False).aggregate([how]).to_pylist():
-        labels: Labels = tuple(row[key] for key in keys)
-        instrument.add(row["process"], labels, row["_".join(how)])
+        for row in groups.aggregate([("bytes", "sum")]).to_pylist():
+            self._moved.add(row["process"], (row["kind"], row["direction"]), row["bytes_sum"])

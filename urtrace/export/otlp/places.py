@@ -120,10 +120,10 @@ class Placer:
         again, new = np.split(shown, [np.searchsorted(shown, frame.again)])
         at = find(earlier.ids, frame.id[again])
         places[:, again], earlier.values[-1, at] = earlier.values[:-1, at], frame.end[again]
-        nested = new[nest.depth[new] > 0]
+        nested, ids = new[nest.depth[new] > 0], frame.id[new]
         for _, which in split_by(nest.depth[nested]):
             rows = nested[which]
-            parents = find(frame.id[new], nest.parent[rows])
+            parents = find(ids, nest.parent[rows])
             old = parents < 0
             _inherit(places, rows[old], earlier.get(nest.parent[rows[old]])[:-1], slice(None))
             _inherit(places, rows[~old], places, new[parents[~old]])
