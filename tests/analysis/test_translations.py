@@ -7,6 +7,7 @@ import urtrace
 from tests.support import compile_c, run, runtimes
 from urtrace.analysis.batch import batches
 from urtrace.analysis.handles import ObjectTables
+from urtrace.analysis.translations import Translator
 
 HEAT = Path(__file__).parents[2] / "benchmarks" / "workloads" / "heat.py"
 KINDS = ["device", "context", "queue", "program", "kernel", "event", "buffer", "allocation"]
@@ -119,3 +120,15 @@ def test_every_object_of_dpnp_has_its_own_inner_handle(tmp_path, monkeypatch, ru
         (t["outer"], t["inner"]) for b in batches(trace.path) for t in b.translations.to_pylist()
     }
     assert shown == set(zip(outer["name"], inner["name"], strict=True))
+
+
+def test_kinds_that_are_met_while_reading_ahead_change_no_pair(tmp_path, monkeypatch):
+    expected = record_native(tmp_path / "t", "2026.1")[0].translations
+    groups = Translator._groups
+
+    def interrupted(self, table, side):
+        self._types.kinds.append(f"kind {len(self._types.kinds)}")  # as the other thread may
+        return groups(self, table, side)
+
+    monkeypatch.setattr(Translator, "_groups", interrupted)
+    assert urtrace.open(tmp_path / "t").translations.equals(expected)

@@ -15,7 +15,6 @@ from urtrace.spec.model import Shape
 
 _ADDRESSES = 1 << 16, 1 << 57  # an untyped word in this range may be one
 _MASKS = np.array([(1 << 8 * n) - 1 if n in (1, 2, 4, 8) else 0 for n in range(10)], np.uint64)
-# When these happen depends on when the device finishes.
 
 
 @functools.cache
@@ -27,6 +26,7 @@ def fingerprints(scan: Scan) -> tuple[Array, Array]:
     """The application's calls that are compared, and a hash of each one's function, inputs,
     kernel name and result."""
     frame = scan.frame
+    # When a program polls, or releases its events, depends on when the device finishes.
     compared = scan.own & ~polls(scan) & ~scan.having(roles.counts_events)
     compared &= scan.batch.nest.parent < 0  # a runtime runs a callback when and where it likes
     hashes = np.zeros(len(frame), np.uint64)

@@ -38,6 +38,7 @@ from urtrace.read.signatures import MARKS_API, Signature
 from urtrace.spec import model
 
 NATIVE_FUNCTIONS = ("GetNativeHandle", "CreateWithNativeHandle")
+_MOST_KINDS = 1 << 20  # not those so far: a thread that reads ahead may add one at any moment
 Match = tuple[Evidence, Array]  # outer handles, and the inner one of each
 
 
@@ -105,7 +106,7 @@ class Translator:
     def _groups(self, table: HandleTable, side: Evidence) -> Array:
         """A number for each call and kind, with room to add a role."""
         kinds = self._types.kind_of[table["type"][side.handle]]
-        groups: Array = (side.call * len(self._types.kinds) + kinds) * len(ROLES)
+        groups: Array = (side.call * _MOST_KINDS + kinds) * len(ROLES)
         return groups
 
     def _created_together(self, table: HandleTable, outer: Evidence, inner: Evidence) -> Match:
