@@ -75,9 +75,14 @@ def test_commands_are_described_and_not_timed(trace):
 
 
 def test_a_correct_program_has_no_findings(trace):
-    assert "ZE_RESULT_NOT_READY" in set(trace.calls.result)
     assert trace.findings().empty
     assert not trace.handles.leaked.any()
+
+
+def test_not_ready_is_no_error(recorded, trace):
+    assert list(trace.calls.result).count("ZE_RESULT_NOT_READY") == 4
+    assert not trace.calls.failed.any()
+    assert "No call failed." in command("summary", recorded[0]).stdout
 
 
 def test_a_machine_with_no_driver_is_no_error(tmp_path):
@@ -118,6 +123,7 @@ def test_faults(tmp_path, fault, function, result):
     assert done.stderr.startswith(function)
     trace = urtrace.open(tmp_path / "t")
     assert trace.calls.result.iloc[-1].endswith(result)
+    assert trace.calls.failed.iloc[-1]
     assert "build_log#1" not in set(trace.handles.name)
 
 
@@ -176,6 +182,8 @@ def test_the_mock_can_be_enabled_from_python():
 def test_otlp(recorded):
     spans = exported(recorded[0]).spans
     assert len(named(spans, "zeEventCreate")) == 3
+    assert "error.type" not in str(named(spans, "zeEventQueryStatus"))
+    assert "ZE_RESULT_NOT_READY" in str(named(spans, "zeEventQueryStatus"))
 
 
 def test_the_report_has_its_calls(recorded, tmp_path):

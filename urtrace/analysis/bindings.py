@@ -71,6 +71,7 @@ class Bindings:
 
     def in_force(self, scan: Scan, launches: Array) -> tuple[Array, Array]:
         """Pairs of a launch's row and a position in `settings`."""
+        launches = launches[~scan.having(roles.hides_arguments)[launches]]
         slots = np.unique(self.settings.slot)
         kernels = lookup(scan.ids, scan.objects.kernels[launches])
         first, after = (

@@ -6,11 +6,12 @@ import numpy as np
 
 from urtrace.analysis import roles
 from urtrace.analysis.finding import ERROR, Finding, Tally
+from urtrace.analysis.memory import KINDS, kinds_of
 from urtrace.analysis.operands import Access, Operand, accesses, between_devices
 from urtrace.analysis.rules.released import after_release, use_after_release
 from urtrace.analysis.rules.slow_copies import SlowCopies
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import lookup
+from urtrace.read.arrays import ALWAYS, Array, lookup
 
 
 class Transfers:
@@ -39,6 +40,8 @@ class Transfers:
         rows, limit = access.read.rows, lookup(scan.ledger.bytes, operand.handle, 0)
         past = operand.live & (limit > 0) & (operand.end > limit)
         at = np.flatnonzero(past & scan.sure[scan.frame.process[rows]])
+        if len(at) and operand.is_pointer:
+            at = at[~_continues(scan, rows[at], operand.handle[at], operand.end[at])]
         verb = "maps" if roles.enqueues("map")(access.read.signature) else None
         verb = verb or ("writes" if operand.is_written else "reads")
 
@@ -66,3 +69,13 @@ class Transfers:
             self._dangling.add(
                 scan, rows, handles, note=lambda at: after_release(scan, handles[at])
             )
+
+
+def _continues(scan: Scan, rows: Array, handles: Array, ends: Array) -> Array:
+    """Which begin in one reserved range and end in another: that is how such memory grows."""
+    table, times = scan.table, scan.frame.start[rows]
+    last = table["address"][handles] + np.minimum(ends - 1, 2.0**62).astype(np.uint64)
+    other = scan.allocations.resolve(table["process"][handles], table["type"][handles], last, times)
+    both = (kinds_of(scan, found) == KINDS.index("reserved") for found in (handles, other))
+    continues: Array = np.logical_and(*both) & (lookup(table["death"], other, ALWAYS) >= times)
+    return continues
