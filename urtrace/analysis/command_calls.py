@@ -35,13 +35,13 @@ def _is_command(signature: Signature) -> bool:
 class CommandCalls:
     def __init__(self, lists: bool) -> None:
         self._lists = lists
-        self._objects = CommandObjects()
+        self.objects = CommandObjects()
         self._submits: Array = np.zeros(1, np.uint8)  # a bit for each call, and a last 0 for NONE
 
     def advance(self, batch: Batch) -> list[pa.Table]:
         """Tables of CALLS. Missing numbers are NONE."""
         frame = batch.frame
-        self._objects.advance(batch.objects)
+        self.objects.advance(batch.objects)
         groups = frame.groups(_is_command)
         if not groups:
             return []
@@ -79,7 +79,7 @@ class CommandCalls:
         return events
 
     def _describe(self, values: Values, events: Array, complete: Array) -> pa.Table:
-        objects, rows, known = values.objects, values.rows, self._objects
+        objects, rows, known = values.objects, values.rows, self.objects
         frame, table = objects.frame, objects.handles.table
         queue, queue_number = self._queues(values)
         direction: Array | int = NONE
@@ -113,7 +113,7 @@ class CommandCalls:
         return pa.Table.from_arrays([*columns, *sizes, self._waits_for(values)], schema=CALLS)
 
     def _queues(self, values: Values) -> tuple[Array, Array]:
-        table, known = values.objects.handles.table, self._objects
+        table, known = values.objects.handles.table, self.objects
         found = np.full(len(values), NONE)
         if place := work.queue_place(values.function, values.spec):
             name = values.first("stream", "hStream") or place.parameter.name
@@ -130,7 +130,7 @@ class CommandCalls:
         if not (name := values.first(*images)):
             return NONE
         ids = lookup(values.objects.handles.table["id"], values.handles(name))
-        return self._objects.pixel_bytes.of(ids)
+        return self.objects.pixel_bytes.of(ids)
 
     def _waits_for(self, values: Values) -> pa.Array:
         events = work.pointer_parameter(values.function, values.spec, "event", "in")

@@ -60,6 +60,10 @@ class CommandObjects:
             kind = objects.types.kinds[objects.types.kind_of[mentions.type[created[which[0]]]]]
             self._learn(values, kind, ids)
 
+    def forget_frame(self) -> None:
+        """So that it can leave memory before the next is read."""
+        self._allocations = None
+
     def _learn(self, values: Values, kind: str, ids: Array) -> None:
         function, table = values.function, values.objects.handles.table
         if kind == "queue" and (device := work.handle_parameter(function, values.spec, "device")):

@@ -75,7 +75,9 @@ class Commands:
     def add(self, batch: Batch) -> pa.Table:
         """The commands that are now final. The last batch gives all that are left."""
         self.feed(batch)
-        return self.table(everything=batch.last)
+        table, self._batch = self.table(everything=batch.last), None
+        self._finder.objects.forget_frame()
+        return table
 
     def feed(self, batch: Batch) -> None:
         self._batch = batch

@@ -82,7 +82,7 @@ class Checker:
         ]
 
     def add(self, scan: Scan, commands: pa.Table) -> None:
-        self._last = scan
+        self._last = scan if scan.batch.last else None
         self._kernels.add(commands)
         self._devices.add(scan, commands)
         for rule in self._misuse + self._others:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -213,5 +214,4 @@ class Scan:
 
 
 def scans(batches: Iterable[Batch]) -> Iterator[Scan]:
-    history = _History()
-    return (Scan(batch, history) for batch in batches)
+    return map(Scan, batches, repeat(_History()))  # which holds on to no batch

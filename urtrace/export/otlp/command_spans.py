@@ -55,7 +55,7 @@ class CommandSpans:
                 numbers(table["process"]), ids, parent, coded(table["name"]), start, end,
                 constant(None, len(own)), _attributes(table, timed, start - queued), links,
             ).take(np.flatnonzero(kept))  # fmt: skip
-        if len(known.ids) > 2 * REMEMBERED:
+        if len(known.ids) > REMEMBERED * 5 // 4:
             old = known.ids < known.ids[-REMEMBERED]
             known.keep(~old | np.isin(known.ids, self._commands.waiting))
         return DeviceBatch(table, ids, kept, spans)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ from urtrace.read.source import Source
 # A call is sent after the second look that sees it, and so in its final order among its peers.
 LOOK_SECONDS = 0.4
 # Calls at a time. More would be faster, and take more than 500 MB.
-SPANS_BATCH, ANALYSED_BATCH = 200_000, 120_000
+SPANS_BATCH, ANALYSED_BATCH = 180_000, 150_000
 
 
 class Options(NamedTuple):
@@ -36,6 +37,14 @@ class Options(NamedTuple):
     patience: Patience
     interval: float  # seconds between points of the metrics
     from_start: bool = False
+
+
+class _Latest(NamedTuple):
+    """What is still needed of a batch, which must leave memory before the next is read."""
+
+    source: Source
+    processes: list[Process]
+    last: bool
 
 
 def batch_size(signals: Collection[str]) -> int:
@@ -49,7 +58,7 @@ class Pass:
         self.source, self._options = source, options
         self.mapper = Mapper(options.mapping)
         self.outlets: dict[str, Outlet] = {}
-        self.batch: Batch | None = None  # the latest
+        self._latest: _Latest | None = None
         self.losses: dict[str, int] = {}
         self._metrics, self.checker = Metrics(), Checker()
         self._stencils = Stencils(options.mapping)
@@ -70,15 +79,13 @@ class Pass:
         read = batches(
             self.source, size=size, follow=bool(until), until=is_over, period=LOOK_SECONDS
         )
-        analysed = ((scan.batch, scan) for scan in scans(read))
-        plain = ((batch, None) for batch in read)
-        for batch, scan in analysed if self.outlets.keys() - {TRACES} else plain:
-            self._send(batch, scan, follows=bool(until))
-            yield int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :]))
+        if self.outlets.keys() - {TRACES}:
+            return map(lambda scan: self._send(scan.batch, scan, bool(until)), scans(read))  # noqa: C417
+        return map(self._send, read, repeat(None), repeat(bool(until)))
 
-    def _send(self, batch: Batch, scan: Scan | None, follows: bool) -> None:
-        self.batch, self.losses, mapped = batch, batch.losses, self.mapper.advance(batch)
-        # First, since these hold on to the batch before until they get this one.
+    def _send(self, batch: Batch, scan: Scan | None, follows: bool) -> int:
+        self._latest = _Latest(batch.frame.source, batch.processes, batch.last)
+        self.losses, mapped = batch.losses, self.mapper.advance(batch)
         if scan and METRICS in self.outlets:
             self._metrics.add(mapped, scan)
             self._changed.update(np.flatnonzero(np.bincount(batch.frame.process)).tolist())
@@ -95,6 +102,7 @@ class Pass:
         # While it passes over what was sent before, the receiver has later points already.
         if batch.last or not is_resuming:
             self._report(batch.frame.horizon)
+        return int(np.count_nonzero(~batch.frame.hidden[batch.frame.again :]))
 
     def _give_up_if_unreachable(self, spans: Outlet, follows: bool) -> None:
         if not spans.sender.stopped or spans.sender.delivery.unserved:
@@ -109,31 +117,32 @@ class Pass:
                 outlet.sender.stopped = True
 
     def _report(self, now: int) -> None:
-        batch = self.batch
-        if not batch or (now < self._due and not batch.last):
+        latest = self._latest
+        if not latest or (now < self._due and not latest.last):
             return
         self._due = now + int(self._options.interval * 1e9)
-        source = batch.frame.source
         # Spans must not wait for a receiver of the other signals. Later points cover skipped ones.
-        if (outlet := self.outlets.get(METRICS)) and (batch.last or outlet.sender.offer()):
-            self._add_metrics(outlet, batch, np.minimum(last_seen(source), now).tolist())
+        if (outlet := self.outlets.get(METRICS)) and (latest.last or outlet.sender.offer()):
+            times = np.minimum(last_seen(latest.source), now).tolist()
+            self._add_metrics(outlet, latest.processes, times)
         if outlet := self.outlets.get(LOGS):
             self._report_findings(outlet)
 
     def _report_findings(self, outlet: Outlet) -> None:
-        assert self.batch
-        found = self.checker.report().findings if self.batch.last else self.checker.errors_so_far()
-        self._add_logs(outlet, self.batch.processes, found)
+        assert self._latest
+        _, processes, last = self._latest
+        found = self.checker.report().findings if last else self.checker.errors_so_far()
+        self._add_logs(outlet, processes, found)
 
-    def _add_metrics(self, outlet: Outlet, batch: Batch, times: list[int]) -> None:
-        for number, process in enumerate(batch.processes):
-            if number in self._changed or process.running or (number == 0 and batch.losses):
+    def _add_metrics(self, outlet: Outlet, processes: list[Process], times: list[int]) -> None:
+        for number, process in enumerate(processes):
+            if number in self._changed or process.running or (number == 0 and self.losses):
                 # Receivers keep one point a millisecond.
                 stamp = max(times[number], process.start_ns, self._stamps.get(number, 0) + 10**6)
                 self._stamps[number] = stamp
                 if found := list(self._metrics.collect(number, max(process.start_ns, 0), stamp)):
                     metrics, points = zip(*found, strict=True)
-                    outlet.add(batch.processes, number, encode_messages(metrics), np.array(points))
+                    outlet.add(processes, number, encode_messages(metrics), np.array(points))
         self._changed.clear()
         outlet.sender.offer()
 

@@ -20,7 +20,7 @@ from urtrace.read.arrays import NONE, Array, mix, runs
 from urtrace.read.arrow import arrow
 
 _BLOCK = 8192  # rows, which then stay in the cache until they are sent
-_LONGEST, _MOST_BYTES = 16 << 10, 16 << 20  # of one stencil, and of all that are remembered
+_LONGEST, _MOST_BYTES = 16 << 10, 8 << 20  # of one stencil, and of all that are remembered
 _CALLS_A_STENCIL, _LEAST_STENCILS = 128, 256  # in a batch: cutting one takes a loop in Python
 
 
