@@ -79,6 +79,7 @@ class Index:
         self._enter(OBJECTS)
         for batch in self._add_objects(batches(self.source)):
             self._publish(batch, self.device, self.memory, self.objects)
+            del batch  # with every live handle, before the next is read
         self.ranks = ranks.rows(self.device.utilisation)
         if findings:
             self._check()
@@ -107,6 +108,7 @@ class Index:
             self.device.add(scan.batch)
             self.memory.add(scan)
             yield scan.batch
+            del scan
 
     def _sum_again(self) -> None:
         """Following saw calls before they had returned, and processes only as they began."""

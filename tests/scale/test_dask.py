@@ -116,6 +116,7 @@ def test_a_command_outlives_a_killed_worker(short, client, tmp_path, words):
     def output(*more):
         return command(*words.split(), job, *more, text=False, check=False).stdout
 
+    client.wait_for_workers(2)  # the one that the last test killed starts again
     client.register_plugin(DiesOnce(), name="dies")
     there = output("--scheduler", client.scheduler.address)
     assert int(os.readlink(marker)) != os.getpid()
