@@ -6,6 +6,7 @@ import subprocess
 from playwright.sync_api import expect
 
 import urtrace
+from tests.level_zero.programs import plain
 from tests.support import command_for, compile_c, run, runtimes
 from tests.support.hanging import wait_inside
 from tests.viewer.browsing import viewer
@@ -66,6 +67,13 @@ def test_empty_pages_say_why(tab, program, tmp_path):
             tab.click(name)
             expect(main).to_contain_text(words)
         tab.page.close()
+
+
+def test_work_that_was_not_timed_shows_no_time(tab, tmp_path):
+    plain(tmp_path / "t")
+    with viewer(tmp_path / "t", "--no-browser") as view:
+        assert tab.open(view.url).click("Kernels").rows()[0] == ["step", "1", *"-----"]
+        assert [row[-4:] for row in tab.click("Transfers").rows()] == [["-"] * 4] * 3
 
 
 def test_two_traces_side_by_side(tab, program, scenario, tmp_path):

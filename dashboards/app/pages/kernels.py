@@ -65,8 +65,8 @@ def page(session: Session, view: View) -> Page:
         row(
             common.named(k.name),
             f"{k.launches:,}",
-            share(k.total_ns, whole),
-            *map(units.duration, (k.total_ns, k.p50_ns, k.p99_ns, k.max_ns)),
+            share(k.total_ns, whole) if k.timed else "-",
+            *map(units.duration, (k.total_ns if k.timed else None, k.p50_ns, k.p99_ns, k.max_ns)),
             chosen=k is chosen,
             kernel=k.name,
         )

@@ -29,7 +29,7 @@ def page(session: Session, view: View) -> Page:
             f"{t.commands:,}",
             units.size(t.bytes),
             units.size(t.bytes_per_second) + "/s" * bool(t.bytes_per_second),
-            *map(units.duration, (t.total_ns, t.p50_ns, t.max_ns)),
+            *map(units.duration, (None if t.max_ns is None else t.total_ns, t.p50_ns, t.max_ns)),
         )
         for t in transfers[:ROWS]
     )
