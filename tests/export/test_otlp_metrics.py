@@ -99,3 +99,10 @@ def test_a_receiver_of_spans_alone_is_no_failure(computed):
         sink.serves_others = False
         assert "takes no metrics" in export(computed, sink.url).stderr
     assert named(sink.spans, "clFinish")
+
+
+def test_a_wrong_path_is_not_taken_for_a_receiver_of_spans_alone(computed):
+    with http_sink(lambda *_: (404, {}, b"")) as sink:
+        sink.serves_others = False
+        done = export(computed, sink.url, check=False)
+    assert (done.returncode, "404" in done.stderr, "takes no" in done.stderr) == (1, True, False)

@@ -1,9 +1,12 @@
 """The standard variables mean what the OpenTelemetry specification says. Nothing is sent."""
 
+from unittest import mock
+
 import pytest
 
 from urtrace.endpoints import read_endpoints, read_settings
 from urtrace.errors import UrtraceError
+from urtrace.export.otlp.over_grpc import GrpcTransport
 
 
 def settings(endpoint=None, **variables):
@@ -33,6 +36,13 @@ def test_the_endpoint(given, url):
 def test_grpcs_port_with_no_protocol_gets_a_hint(protocol, warned):
     read_settings({}, "http://a.test:4317", protocol, warn=(warnings := []).append)
     assert len(warnings) == warned
+
+
+@pytest.mark.parametrize(("url", "target"), [("a.test", "a.test:80"), ("a.test:1", "a.test:1")])
+def test_grpc_without_tls_has_the_port_of_its_scheme(url, target):
+    with mock.patch("grpc.insecure_channel") as connect:
+        GrpcTransport(settings(f"http://{url}", PROTOCOL="grpc"))
+    assert connect.call_args.args[0] == target
 
 
 def test_headers_and_timeout():

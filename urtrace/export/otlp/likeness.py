@@ -23,7 +23,8 @@ from urtrace.read.frame import Frame
 from urtrace.read.search import Search
 from urtrace.spec.model import Address, Byte, Pointer, Shape, Spec
 
-_HOUSEHOLD = 128  # an object that one call in so many names is part of what makes calls alike
+# An object that one call in 128 names, and at least 32 do, is part of what makes calls alike.
+_HOUSEHOLD_SHARE, _HOUSEHOLD_LEAST = 128, 32
 
 
 class Names(NamedTuple):
@@ -72,7 +73,8 @@ class Comparer:
         addresses = coded(frame.heap.read(at, "u8"))
         known = np.flatnonzero(objects.found >= 0)
         found = objects.found[known]
-        is_household = np.bincount(found, minlength=len(table)) * _HOUSEHOLD > len(frame) + 4096
+        often = max(len(frame) // _HOUSEHOLD_SHARE, _HOUSEHOLD_LEAST)
+        is_household = np.bincount(found, minlength=len(table)) >= often
         texts, kinds, forms = _texts(objects, is_household, addresses.values)
 
         rows, at = np.r_[objects.mentions.row[known], rows], np.r_[objects.mentions.at[known], at]

@@ -4,8 +4,8 @@ A stencil is cut from what the mapping and the encoder made of one real call, so
 attributes. Calls that have none are encoded the ordinary way.
 """
 
-from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,7 @@ from urtrace.export.otlp.model import Mapping
 from urtrace.read.arrays import NONE, Array, mix, runs
 from urtrace.read.arrow import arrow
 
+Key: TypeAlias = tuple[object, ...]  # the values in which calls of one kind agree
 _BLOCK = 8192  # rows, which then stay in the cache until they are sent
 _LONGEST, _MOST_BYTES = 16 << 10, 8 << 20  # of one stencil, and of all that are remembered
 _CALLS_A_STENCIL, _LEAST_STENCILS = 128, 256  # in a batch: cutting one takes a loop in Python
@@ -35,7 +36,7 @@ class Stencils:
 
     def __init__(self, mapping: Mapping) -> None:
         self._comparer = Comparer(mapping.with_values)
-        self._known: dict[Hashable, Stencil | None] = {}
+        self._known: dict[Key, Stencil | None] = {}
         self._size = 0
 
     def encode(self, calls: Calls, among: Mask) -> Iterator[tuple[Array, pa.Array]]:
@@ -51,18 +52,11 @@ class Stencils:
         kinds, examples = _commonest(columns, rows)
         values = (column.values.take(arrow(column.codes[examples])) for column in columns)
         keys = list(zip(*(column.to_pylist() for column in values), strict=True))
-        # The first example of each new kind is encoded as the rare ones are, and then cut.
+        # An example of each new kind is encoded as the rare calls are, and then cut.
         new = {int(examples[at]): key for at, key in enumerate(keys) if key not in self._known}
         refused = np.array([*(self._known.get(key, True) is None for key in keys), True])
-        is_example = np.zeros(len(frame), bool)
-        is_example[[*new]] = True
-        plain = refused[kinds] | is_example[rows]
-        for own, block in _encode(calls, rows[plain]):
-            for at in np.flatnonzero(is_example[own]).tolist():
-                row, span = int(own[at]), block[at].as_py()
-                self._known[new[row]] = _cut(span, int(frame.id[row]), likeness.names, row)
-                self._size += len(span) + sum(len(v) for v in new[row] if isinstance(v, bytes))
-            yield own, block
+        plain = refused[kinds] | np.isin(rows, np.array([*new], np.int64))
+        yield from self._encode_and_learn(calls, rows[plain], likeness.names, new)
         rows, kinds, stencils = rows[~plain], kinds[~plain], [self._known[key] for key in keys]
         usable = np.array([stencil is not None for stencil in stencils])[kinds]
         yield from _encode(calls, rows[~usable])
@@ -71,6 +65,17 @@ class Stencils:
         for start in range(0, len(rows), _BLOCK):
             some, part = rows[start : start + _BLOCK], kinds[start : start + _BLOCK]
             yield some, sheet.print(part, some, calls, ids, likeness.names)
+
+    def _encode_and_learn(
+        self, calls: Calls, rows: Array, names: Names, new: dict[int, Key]
+    ) -> Iterator[tuple[Array, pa.Array]]:
+        examples = np.array([*new], np.int64)
+        for own, block in _encode(calls, rows):
+            for at in np.flatnonzero(np.isin(own, examples)).tolist():
+                row, span = int(own[at]), block[at].as_py()
+                self._known[new[row]] = _cut(span, int(calls.batch.frame.id[row]), names, row)
+                self._size += len(span) + sum(len(v) for v in new[row] if isinstance(v, bytes))
+            yield own, block
 
 
 def _encode(calls: Calls, rows: Array) -> Iterator[tuple[Array, pa.Array]]:
