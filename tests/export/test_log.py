@@ -1,17 +1,23 @@
 import re
+import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import urtrace as package
 from tests.export.reading import json_calls, json_log, log_lines
-from tests.support import URTRACE, environment_for, urtrace
+from tests.export.receivers import wait_until
+from tests.support import URTRACE, command_for, compile_c, environment_for, run, runtimes, urtrace
 from urtrace.analysis.batch import batches
 from urtrace.export.columns import data_of
 from urtrace.export.json_log import JsonLog
 from urtrace.export.log import TextLog
+from urtrace.export.values import Text
+from urtrace.read.merge import Part, merge
+from urtrace.read.source import is_being_run
 
 
 def start(*arguments):
@@ -110,6 +116,49 @@ def test_follow_shows_a_call_while_it_runs_and_when_it_returns(hanging):
     assert returned.split()[0] == running.split()[0]
     assert returned.endswith("-> CL_SUCCESS\n")
     assert log.returncode == 0
+
+
+def test_follow_outlasts_a_gap_between_programs(scenario, tmp_path):
+    script = ["sh", "-c", '"$0" none; echo; read _; "$0" none', scenario]
+    command, env = command_for(script, trace := tmp_path / "t", way="run", env=runtimes.pocl().env)
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen(command, env=env, **pipes) as program:
+        program.stdout.readline()
+        wait_until(lambda: is_being_run(trace))
+        names = []
+        for batch in batches(trace, follow=True):  # whose first look finds only an ended process
+            names += batch.calls["function"].to_pylist()
+            program.stdin.close()
+            program.wait()
+    assert names.count("clCreateContext") == 2
+
+
+def test_follow_finds_a_spec_that_is_stored_after_its_first_look(computed, tmp_path):
+    trace = shutil.copytree(computed, tmp_path / "t")
+    (trace / "contents").rename(tmp_path / "contents")
+    read = batches(trace, follow=True)
+    (tmp_path / "contents").rename(trace / "contents")
+    assert sum(len(batch.calls) for batch in read) == len(package.open(computed).calls)
+
+
+def test_property_lists_of_mixed_types_beside_a_null_one(tmp_path):
+    source = """
+        #include <CL/cl.h>
+        int main(void) {
+          cl_context context = clCreateContextFromType(0, CL_DEVICE_TYPE_ALL, 0, 0, 0);
+          cl_queue_properties lists[][3] = {{CL_QUEUE_PROPERTIES, 2, 0}, {1, 7, 0}};
+          for (int i = 0; i < 3; i++)
+            clCreateCommandQueueWithProperties(context, 0, i < 2 ? lists[i] : 0, 0);
+        }"""
+    run([compile_c(source, *runtimes.pocl().flags)], tmp_path, env=runtimes.pocl().env)
+    shown = [re.search(r"properties=(.*?)\)", line)[1] for line in log_lines(tmp_path)[1:]]
+    assert shown == ["{CL_QUEUE_PROPERTIES=CL_QUEUE_PROFILING_ENABLE}", "{1=7}", "NULL"]
+
+
+def test_records_with_a_field_of_mixed_types_beside_a_null_one():
+    mixed = merge([Part(np.array([0]), pa.array([1])), Part(np.array([1]), pa.array(["a"]))], 2)
+    records = merge([Part(np.array([0, 2]), pa.StructArray.from_arrays([mixed], ["x"]))], 3)
+    assert Text().render(records).plain().to_pylist() == [b"{x=1}", None, b'{x="a"}']
 
 
 def test_losses_end_the_log(record):

@@ -70,7 +70,7 @@ class Text:
         return pieces[1:]
 
     def record(self, array: pa.Array) -> Coded:
-        pieces = self.fields([field.name for field in array.type], array.flatten())
+        pieces = self.fields([field.name for field in array.type], _children(array))
         return join(["{", *pieces, "}"], len(array)).only(present(array))
 
     def content(self, array: pa.Array) -> Coded:
@@ -111,7 +111,7 @@ class Text:
 
     def _properties(self, array: pa.Array) -> Coded:
         offsets, span = _items(array)
-        keys, values = array.values[span].flatten()
+        keys, values = _children(array.values[span])
         pair = [coded(keys).map(self.keys), self.render(values).or_else(self.null)]
         pairs = join_lists(join(pair, len(keys)), offsets, self.comma)
         return pairs.between("{", "}").only(present(array))
@@ -180,6 +180,11 @@ def members(union: pa.Array) -> list[tuple[str, Mask, pa.Array]]:
     offsets = np.frombuffer(offset_buffer, np.int32, size, 4 * start)
     used = [(int(code), codes == code) for code in np.flatnonzero(np.bincount(codes))]
     return [(union.type[i].name, rows, union.field(i).take(offsets[rows])) for i, rows in used]
+
+
+def _children(struct: pa.Array) -> list[pa.Array]:
+    """Not `flatten`, which aborts the process on a union in a struct that may have nulls."""
+    return [struct.field(number) for number in range(struct.type.num_fields)]
 
 
 def _items(array: pa.Array) -> tuple[Integers, slice]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -52,7 +53,8 @@ class Catalog:
         """The signature for each function number. The last entry is for every higher number."""
         specs, raws = process.notes.get("spec", []), process.notes.get("raw", [])
         entries = [self._spec_entry(note, process) for note in specs]
-        key = (*specs, "", *raws)
+        # A process's file comes before its specs, so one that is missing may be there next time.
+        key = (*compress(specs, entries), "", *raws)
         if key not in self._tables:
             known = [entry for entry in entries + [self._raw_entry(n) for n in raws] if entry]
             table = np.full(NUMBERS, UNKNOWN, np.int32)
