@@ -4,8 +4,10 @@ import pytest
 
 from tests.analyses.work import MIB, record
 from tests.findings import scenes
+from tests.level_zero.programs import plain
 from tests.support import run, runtimes, urtrace
 from urtrace.analysis.comparison import Change, compare, regressions
+from urtrace.read.source import Source
 
 STEADY = ("--fail-over", "10%", "--fail-on", "count,memory")
 
@@ -44,6 +46,15 @@ def test_a_change_is_found_where_it_first_shows(tmp_path, old, changed, function
     assert not grown or grown in [(c["table"], c["name"], c["metric"]) for c in data["over"]]
     assert old.diff(new).attrs["parting"]["old"] == data["parting"]["old"]["id"]
     assert urtrace("diff", old.path, tmp_path).returncode == 0
+
+
+def test_a_kernel_that_was_not_timed_has_no_time_to_compare(tmp_path, old):
+    plain(tmp_path)
+    rows = [line.split() for line in urtrace("diff", old.path, tmp_path).stdout.splitlines()]
+    assert ["-", "-", "-", "0", "1", "new", "step"] in rows
+    found = compare(old.source, Source(tmp_path)).changes
+    assert [c.metric for c in found if c.name == "step"] == ["launches"]
+    assert [c.metric for c in found if c.name == "spin"] == ["launches", "total_ns"]
 
 
 def test_a_run_that_stops_early_parts_where_it_stops(tmp_path):

@@ -72,7 +72,9 @@ def test_empty_pages_say_why(tab, program, tmp_path):
 def test_work_that_was_not_timed_shows_no_time(tab, tmp_path):
     plain(tmp_path / "t")
     with viewer(tmp_path / "t", "--no-browser") as view:
-        assert tab.open(view.url).click("Kernels").rows()[0] == ["step", "1", *"-----"]
+        work = tab.open(view.url).click("Timeline").rows(tab.card("On the device"))
+        assert ["step", "1", "-", "-"] in work
+        assert tab.click("Kernels").rows()[0] == ["step", "1", *"-----"]
         assert [row[-4:] for row in tab.click("Transfers").rows()] == [["-"] * 4] * 3
 
 

@@ -55,6 +55,11 @@ class Run(NamedTuple):
     figures: Figures
     losses: dict[str, int]
 
+    @property
+    def untimed(self) -> set[tuple[str, str, str]]:
+        times = {(table, name, "total_ns") for table, name, _ in self.figures if table == "kernel"}
+        return times - self.figures.keys()
+
 
 class _Step(NamedTuple):
     calls: dict[Thread, Array]
@@ -67,9 +72,11 @@ class Comparison(NamedTuple):
 
     @property
     def changes(self) -> list[Change]:
-        """Also those of 0."""
+        """Also those of 0, but not the time of a kernel that one run launched and never timed."""
         before, after = (run.figures for run in self.runs)
-        return [Change(*key, before[key], after[key]) for key in {**before, **after}]
+        untimed = {key for run in self.runs for key in run.untimed}
+        keys = (key for key in {**before, **after} if key not in untimed)
+        return [Change(*key, before[key], after[key]) for key in keys]
 
 
 Reader = Callable[[Iterator[_Step]], Iterator[_Step]]
@@ -110,7 +117,8 @@ def _figures(functions: TimeByFunction, kernels: TimeByKernel, memory: Memory) -
         figures["function", name, "self_ns"] += function.self_ns
     for kernel in kernels.rows():
         figures["kernel", kernel.name, "launches"] += kernel.launches
-        figures["kernel", kernel.name, "total_ns"] += kernel.total_ns
+        if kernel.timed:
+            figures["kernel", kernel.name, "total_ns"] += kernel.total_ns
     for peak in memory.peaks():  # devices are numbered as they appear, so may not match
         figures["memory", peak.kind, "allocations"] += peak.allocations
         figures["memory", peak.kind, "peak_bytes"] += peak.peak_bytes

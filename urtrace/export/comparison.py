@@ -26,7 +26,7 @@ _TABLES = {  # the title, the count and the amount
 
 def comparison_text(found: Comparison, over: list[Change] | None, everything: bool) -> str:
     most = None if everything else _SHOWN
-    tables = (_table(found.changes, name, most) for name in _TABLES)
+    tables = (_table(found, name, most) for name in _TABLES)
     sections = [*tables, _parting(found), _losses(found), _verdict(over, most)]
     return "\n\n".join(filter(None, ("\n".join(map(printable, part)) for part in sections)))
 
@@ -49,16 +49,27 @@ def _as_json(change: Change) -> dict[str, Any]:
     return change._asdict() | {"growth": change.growth}
 
 
-def _table(changes: list[Change], name: str, most: int | None) -> Iterator[str]:
+def _table(found: Comparison, name: str, most: int | None) -> Iterator[str]:
     title, count, amount = _TABLES[name]
-    counts = {c.name: c for c in changes if (c.table, c.metric) == (name, count)}
-    amounts = [c for c in changes if (c.table, c.metric) == (name, amount)]
-    amounts.sort(key=lambda c: (counts[c.name].old == counts[c.name].new, -abs(c.new - c.old)))
+    own = [c for c in found.changes if c.table == name]
+    amounts = {c.name: c for c in own if c.metric == amount}
+
+    def by_change(row: Change) -> int:
+        return -abs(c.new - c.old) if (c := amounts.get(row.name)) else 0
+
+    def amount_cells(row: str) -> list[str]:
+        if row in amounts:
+            return _cells(amounts[row])
+        times = (run.figures.get((name, row, amount)) for run in found.runs)
+        return [*("-" if time is None else duration(time) for time in times), "-"]
+
     # Rows whose counts changed are always shown, since they do not vary by chance.
-    shown = sorted(amounts[:most], key=lambda c: -abs(c.new - c.old))
-    rows = [[*_cells(c), *_cells(counts[c.name]), shortened(c.name, most)] for c in shown]
+    counts = [c for c in own if c.metric == count]
+    counts.sort(key=lambda c: (c.old == c.new, by_change(c)))
+    shown = sorted(counts[:most], key=by_change)
+    rows = [[*amount_cells(c.name), *_cells(c), shortened(c.name, most)] for c in shown]
     yield from table(title, ["old", "new", "change", count, "new", "change", name], rows, 6)
-    yield from more(len(amounts), most, "diff")
+    yield from more(len(counts), most, "diff")
 
 
 def _cells(change: Change) -> list[str]:

@@ -167,17 +167,19 @@ def interval_cards(index: Index, since: int, until: int, selected: bool) -> list
 def _totals(spans: Spans, window: tuple[int, int], heads: str) -> tuple[int, int, Any]:
     counts: Counter[str] = Counter()
     times: Counter[str] = Counter()
-    failed = 0
+    failed, timed = 0, set()
     for kind, (count, time) in spans.totals(*window).items():
         counts[kind.name] += count
         times[kind.name] += time
         failed += count * kind.failed
+        if kind.row.level != UNTIMED:
+            timed.add(kind.name)
     rows = (
         row(
             common.named(name),
             f"{counts[name]:,}",
-            units.duration(time),
-            share(time, window[1] - window[0]),
+            units.duration(time if name in timed else None),
+            share(time, window[1] - window[0]) if name in timed else "-",
         )
         for name, time in times.most_common(SHOWN // 2)
     )
