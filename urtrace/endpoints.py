@@ -47,9 +47,9 @@ class Settings(NamedTuple):
     def redact(self, message: str) -> str:
         """Receivers quote the credentials that they refuse, with or without the scheme's name."""
         secrets = [*self.headers.values(), self.url.query]
-        if password := self.url.password:
-            pair = unquote_to_bytes(f"{self.url.username}:{password}")
-            secrets += [password, unquote(password), base64.b64encode(pair).decode()]
+        if key := self.url.password or self.url.username:  # a name alone is a token
+            pair = unquote_to_bytes(f"{self.url.username}:{self.url.password or ''}")
+            secrets += [key, unquote(key), base64.b64encode(pair).decode()]
         secrets += [secret.rpartition(" ")[2] for secret in secrets]
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             message = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", "***", message)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -23,6 +24,7 @@ from tests.export.receivers import (
     wait_until,
 )  # fmt: skip
 from tests.support import URTRACE, command_for, environment_for, run, runtimes, urtrace
+from urtrace.cli import export as export_command
 from urtrace.read.source import Source
 
 BURST = 1500  # calls in each of two threads
@@ -105,6 +107,17 @@ def test_follow_outlasts_a_gap_between_programs(scenario, tmp_path, way, flags):
                 assert follower.poll() is None if flags else follower.wait() == 0
             finally:
                 follower.kill()
+
+
+def test_linger_counts_from_a_process_that_was_never_seen_running(scenario, tmp_path, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(export_command, "time", SimpleNamespace(monotonic_ns=lambda: clock[0]))
+    more_may_come, answers = export_command.more_may_come(str(tmp_path), 10), []
+    for clock[0] in 0, 8, 17, 18:
+        if clock[0] <= 8:
+            run([scenario, "none"], tmp_path, way="preload", env=runtimes.pocl().env)
+        answers.append(more_may_come())
+    assert answers == [True, True, True, False]
 
 
 def test_a_receiver_that_never_answers_does_not_hold_the_program_up(scenario, tmp_path):

@@ -91,3 +91,8 @@ def test_an_unknown_choice_or_number_is_passed_over_with_a_warning(name, value):
 def test_each_signal_goes_only_where_the_user_pointed(endpoint, variables, paths):
     found = read_endpoints({f"OTEL_{k}": v for k, v in variables.items()}, endpoint)
     assert [each.url.geturl() for each in found.values()] == [f"http://a.test{p}" for p in paths]
+
+
+def test_a_token_in_the_place_of_a_user_is_a_secret():
+    chosen = settings(ENDPOINT="http://hunter2@a.test")
+    assert chosen.redact("no hunter2 in Basic aHVudGVyMjo=") == "no *** in Basic ***"

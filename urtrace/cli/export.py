@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from collections.abc import Callable
 
 from urtrace.cli import export_files, otlp, scope
 from urtrace.errors import UrtraceError
@@ -46,18 +47,7 @@ def _to_otlp(options: argparse.Namespace) -> int:
     plan = otlp.Plan(options, options.endpoint)
     if not plan.endpoints:
         raise UrtraceError(otlp.SWITCHED_OFF)
-
-    last_seen = time.monotonic_ns()
-
-    def program_runs() -> bool:
-        from urtrace.read.source import all_ended
-
-        nonlocal last_seen
-        if not options.follow or all_ended(options.trace):
-            return bool(time.monotonic_ns() - last_seen < options.linger)
-        last_seen = time.monotonic_ns()
-        return True
-
+    program_runs = more_may_come(options.trace, options.linger) if options.follow else bool
     export = plan.prepare(options.trace, program_runs, options.from_start, options.follow)
     from urtrace.export.new_files import clean_up_if_terminated
     from urtrace.export.progress import progress_bar
@@ -71,3 +61,19 @@ def _to_otlp(options: argparse.Namespace) -> int:
         otlp.account(export)
         raise
     return 0 if otlp.account(export) else 1
+
+
+def more_may_come(trace: str, linger_ns: int) -> Callable[[], bool]:
+    last_seen, known = 0, -1
+
+    def ask() -> bool:
+        from urtrace.read import files
+        from urtrace.read.source import all_ended
+
+        nonlocal last_seen, known
+        runs, count = not all_ended(trace), len(files.names(f"{trace}/processes"))
+        if runs or count != known:  # a short process can come and go between two looks
+            last_seen, known = time.monotonic_ns(), count
+        return runs or time.monotonic_ns() - last_seen < linger_ns
+
+    return ask
