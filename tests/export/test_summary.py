@@ -100,3 +100,19 @@ def test_an_empty_trace_says_why_it_may_be(tmp_path):
 def test_it_does_not_import_pandas(computed):
     check = "import sys, urtrace.cli as c; c.main(sys.argv[1:]); sys.exit('pandas' in sys.modules)"
     subprocess.run([sys.executable, "-c", check, "summary", computed], check=True)
+
+
+def test_keeping_pandas_out_does_not_disturb_an_import_in_another_thread():
+    """As under `run --otlp`, whose export starts while the summary does."""
+    check = """if True:
+        import sys, pyarrow, urtrace.cli
+        finders, array, midway = list(sys.meta_path), pyarrow.array, []
+        def begin_an_import(values):
+            midway.append(iter(sys.meta_path))
+            next(midway[0])
+            return array(values)
+        pyarrow.array = begin_an_import
+        import urtrace.read.arrow
+        assert list(midway[0]) == finders == sys.meta_path
+    """
+    subprocess.run([sys.executable, "-c", check], check=True)

@@ -17,11 +17,12 @@ class _NoPandas:
 # Arrow imports pandas when it makes its first array, which takes as long as the rest of a short
 # command. If that fails, it stops recognising a Series, so only our own processes may make it fail.
 if "urtrace.cli" in sys.modules:
-    sys.meta_path.insert(0, _finder := _NoPandas())
+    # New lists: another thread may be going through the old one, and would skip a finder.
+    sys.meta_path = [_finder := _NoPandas(), *sys.meta_path]
     try:
         pa.array([0])
     finally:
-        sys.meta_path.remove(_finder)
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not _finder]
 
 
 def arrow(values: Array, null: Array | None = None) -> pa.Array:
