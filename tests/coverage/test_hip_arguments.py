@@ -91,3 +91,17 @@ def test_a_damaged_code_object_does_not_harm_the_program(tmp_path):
     launches = load(tmp_path, bundle(), *images).args("hipModuleLaunchKernel")
     assert len(launches) == len(images) + 4
     assert {type(value) for value in launches["kernelParams"][:-1]} == {list, str}
+
+
+def test_a_launch_on_several_devices_is_a_command_of_its_first_stream(tmp_path):
+    source = """
+        #include <hip/hip_runtime_api.h>
+        int main(void) {
+          hipLaunchParams launches[2] = {0};
+          for (int i = 2; i--;) hipStreamCreate(&launches[i].stream);
+          hipLaunchCooperativeKernelMultiDevice(launches, 2, 0);
+        }"""
+    runtime = runtimes.hip()
+    program = compile_c(source, "-w", *runtime.flags)
+    run([program], tmp_path, way="preload", env=runtime.env | {"URTRACE_MOCK": 1})
+    assert list(urtrace.open(tmp_path).commands["queue_name"]) == ["queue#2"]

@@ -117,7 +117,7 @@ class CommandCalls:
         found = np.full(len(values), NONE)
         if place := work.queue_place(values.function, values.spec):
             name = values.first("stream", "hStream") or place.parameter.name
-            found = values.handles(name)
+            found = values.handles(name, place.offset)
         ids, numbers = lookup(table["id"], found), lookup(table["number"], found)
         if buffer := work.handle_parameter(values.function, values.spec, "command_buffer"):
             buffers = lookup(table["id"], values.handles(buffer.name))

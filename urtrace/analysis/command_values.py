@@ -57,11 +57,16 @@ class Values(Parameters):
             vectors[:, axis] = np.where(counts > axis, self.signed(name, axis), 1)
         return vectors, counts
 
-    def handles(self, name: str) -> Array:
-        """Positions in the frame's table of handles, or NONE. Of an array, the first."""
+    def handles(self, name: str, offset: int | None = None) -> Array:
+        """Positions in the frame's table of handles, or NONE. Of an array, the first, and of a
+        record, the field at `offset`."""
         shape, cursor = self._find(name)
         if isinstance(shape, model.Pointer):
             shape, cursor = follow(shape, cursor)
+        if isinstance(shape, model.Record):
+            shape, cursor = next(
+                (f.shape, at) for f, at in cursor.fields(shape) if f.offset == offset
+            )
         return self._spread(cursor, self.handles_at(shape, cursor), NONE)
 
     def handles_at(self, shape: Shape, cursor: Cursor) -> Array:
