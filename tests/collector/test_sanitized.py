@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import urtrace
-from tests.collector.programs import HERE, on_pocl, on_stand_in
+from tests.collector.programs import HERE, lost, on_pocl, on_stand_in
 from tests.support import compile_c, run, runtimes
 
 ROOT = HERE.parents[1]
@@ -37,7 +37,9 @@ def calls_under(sanitized, command, folder, **env):
     done = run(command, env=env | sanitized | {"URTRACE_OUTPUT": folder / "sanitized"})
     assert done.stderr == ""
     run(command, folder / "usual", env=env)
-    return [len(urtrace.open(folder / name).calls) for name in ("sanitized", "usual")]
+    traces = (urtrace.open(folder / name) for name in ("sanitized", "usual"))
+    # Which of its calls the flight recorder keeps depends on when it looks.
+    return [len(trace.calls) + lost(trace) * ("URTRACE_LAST" in env) for trace in traces]
 
 
 @pytest.mark.parametrize("case", ["nested", "deep", "longjmp_nested", "teardown", "fork"])
