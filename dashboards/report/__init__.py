@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from importlib import resources
 
@@ -46,7 +47,10 @@ _TEMPLATES.filters |= {
 
 def report(index: Index, version: str) -> bytes:
     library, script = get_plotlyjs(), _text("report/report.js")
-    views = pictures.views(index)
+    with ThreadPoolExecutor(1) as pool:  # zlib lets the figures be drawn meanwhile
+        packed_library = pool.submit(pictures.packed, library)
+        views = pictures.views(index)
+        figures = pictures.packed_figures(index, views)
     began = datetime.fromtimestamp(index.origin // 10**9, UTC) if index.origin else None
     page = _TEMPLATES.get_template("report.html").render(
         _common(index),
@@ -58,8 +62,8 @@ def report(index: Index, version: str) -> bytes:
         style=_text("app/assets/theme.css") + _text("report/report.css"),
         script=script,
         hashes=" ".join(f"'sha256-{_digest(code)}'" for code in (library, script)),
-        library=pictures.packed(library),
-        figures=pictures.packed_figures(index, views),
+        library=packed_library.result(),
+        figures=figures,
     )
     return page.encode(errors="backslashreplace")
 

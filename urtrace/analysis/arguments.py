@@ -1,5 +1,6 @@
 """The table of one signature's arguments."""
 
+import functools
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -28,6 +29,7 @@ def _is_kernel(shape: Shape, spec: Spec) -> bool:
     return isinstance(shape, model.Handle) and spec.handles[shape.type].kind == "kernel"
 
 
+@functools.lru_cache(1024)
 def headings(signature: Signature) -> list[Heading]:
     function = signature.function
     parameters: list[Parameter] = list(function.parameters)

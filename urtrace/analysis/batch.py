@@ -166,6 +166,7 @@ def batches(
     period: float = POLL_SECONDS,
     handles: bool = True,
     kinds: Collection[str] | None = None,
+    translations: bool = True,
     only: list[Chunk] | None = None,
 ) -> Iterator[Batch]:
     """About `size` calls at a time, and at least one batch. They grow to that from `first_size`.
@@ -173,7 +174,8 @@ def batches(
 
     With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
     default until every process has ended. Without `handles` it is faster, but has no arguments or
-    translations. With `kinds`, only handles of those kinds are named, and none is translated.
+    translations. With `kinds`, only handles of those kinds are named, and none is translated;
+    nor is any without `translations`.
     """
     source = trace if isinstance(trace, Source) else Source(trace, growing=follow)
     follow = follow and not source.fixed
@@ -186,7 +188,10 @@ def batches(
 
     stream = Stream(source, first_size or size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()
-    objects, wanted_sizes = Objects(kinds) if handles else None, deque([0])
+    objects, wanted_sizes = (
+        Objects(kinds, translations and kinds is None) if handles else None,
+        deque([0]),
+    )
     begun = _begin(stream, frames, objects, size, wanted_sizes)
     return _finish(read_ahead(begun) if ahead and not follow else begun, objects, wanted_sizes)
 

@@ -1,13 +1,11 @@
 """Which calls failed: a count for each function and result, and the first such call."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow.compute as pc
 
 from urtrace.analysis.batch import Batch
-from urtrace.analysis.labels import Labels
+from urtrace.read.keys import first_of
 
 
 class Failure(NamedTuple):
@@ -25,26 +23,29 @@ class Errors:
     """Takes a trace a batch at a time, in order."""
 
     def __init__(self) -> None:
-        self._labels = Labels("api", "function", "result")
-        self._counts: Counter[int] = Counter()
-        self._first: dict[int, tuple[int, ...]] = {}
+        self._found: dict[tuple[str, str, str], Failure] = {}
 
     def add(self, batch: Batch) -> None:
-        if not batch.frame.failed.any():
+        frame = batch.frame
+        if not frame.failed.any():
             return
-        calls = batch.calls
-        failed = calls.filter(pc.and_(calls["failed"], calls["result"].is_valid()))
-        if not len(failed):
-            return
-        labels, rows, counts = np.unique(self._labels.of(failed), True, return_counts=True)
-        firsts = failed.select(["id", "start_ns", "pid", "tid"]).take(rows).to_pylist()
-        for label, count, first in zip(labels.tolist(), counts.tolist(), firsts, strict=True):
-            self._counts[label] += count
-            self._first.setdefault(label, tuple(first.values()))
+        codes, names, errors = batch.results
+        rows = np.flatnonzero(errors)
+        first = first_of(frame.signature[rows].astype(np.int64) << 32 | codes[rows])
+        counts = np.bincount(first)
+        for at in np.flatnonzero(counts).tolist():
+            row = rows[at]
+            signature, pid = (
+                frame.signatures[frame.signature[row]],
+                batch.processes[frame.process[row]].pid,
+            )
+            key = signature.api, signature.name, names[codes[row]]
+            new = Failure(
+                *key, 0, int(frame.id[row]), int(frame.start[row]), pid, int(frame.tid[row])
+            )
+            known = self._found.get(key, new)
+            self._found[key] = known._replace(calls=known.calls + int(counts[at]))
 
     def rows(self) -> list[Failure]:
         """In the order in which they first happened."""
-        return [
-            Failure._make((*names, self._counts[label], *self._first[label]))
-            for names, label in self._labels.names.items()
-        ]
+        return list(self._found.values())

@@ -131,14 +131,14 @@ class Checker:
         return sorted((found for rule in self._rules for found in rule.findings()), key=_urgency)
 
 
-def check(source: Source, batch_size: int = SIZE, scheduler: Scheduler = None) -> Report:
+def check(source: Source, batch_size: int = 2 * SIZE, scheduler: Scheduler = None) -> Report:
     parts = numbered_parts(source, scheduler, batch_size)
     return report_of(each(partial(_check, batch_size), parts, scheduler))
 
 
 def _check(batch_size: int, part: Source) -> Cases:
     commands, checker = Commands(lists=False), Checker()
-    for scan in scans(read_ahead(batches(part, size=batch_size))):
+    for scan in scans(read_ahead(batches(part, size=batch_size, translations=False))):
         checker.add(scan, commands.add(scan.batch))
     return checker.cases()
 

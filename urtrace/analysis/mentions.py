@@ -9,7 +9,7 @@ import numpy as np
 from urtrace.read.arrays import Array, mix
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
-from urtrace.read.search import Search
+from urtrace.read.search import Search, shapes_in
 from urtrace.read.signatures import Signature
 from urtrace.spec import model
 from urtrace.spec.model import Parameter, Shape, Spec
@@ -29,6 +29,7 @@ class HandleTypes:
         self.kind_of: Array = np.empty(0, np.int32)
         self.releasable: list[bool] = []
         self._numbers: dict[tuple[str, str], int] = {}
+        self._released: dict[tuple[str, str], set[str]] = {}
         self._lock = threading.Lock()  # batches may be read ahead in another thread
 
     def number(self, signature: Signature, name: str) -> int:
@@ -37,11 +38,16 @@ class HandleTypes:
                 self._numbers[signature.api, name] = len(self.names)
                 self.apis.append(signature.api)
                 self.names.append(name)
-                self.releasable.append(_is_releasable(name, signature.spec))
+                self.releasable.append(name in self._released_by(signature))
                 if (kind := signature.spec.handles[name].kind) not in self.kinds:
                     self.kinds.append(kind)
                 self.kind_of = np.append(self.kind_of, np.int32(self.kinds.index(kind)))
             return self._numbers[signature.api, name]
+
+    def _released_by(self, signature: Signature) -> set[str]:
+        if (key := (signature.spec.api, signature.spec.release)) not in self._released:
+            self._released[key] = _releasable(signature.spec)
+        return self._released[key]
 
     def of_kinds(self, *kinds: str) -> Array:
         """A mask over the types."""
@@ -94,25 +100,27 @@ def _types_held(shape: Shape) -> tuple[str, ...]:
             return ()
 
 
-def _search_for(kinds: Collection[str] | None, guesses: bool = True) -> Search:
+def _search_for(kinds: Collection[str] | None) -> Search:
     def wanted(shape: Shape, spec: Spec) -> bool:
-        held = _types_held(shape) if guesses or isinstance(shape, model.Handle) else ()
-        return any(kinds is None or spec.handles[name].kind in kinds for name in held)
+        if kinds is None:
+            return bool(_types_held(shape))
+        return isinstance(shape, model.Handle) and spec.handles[shape.type].kind in kinds
 
     return Search(wanted)
 
 
 def kinds_in(signature: Signature) -> set[str]:
     """The kinds of handle that its calls can mention."""
-    kinds = {handle.kind for handle in signature.spec.handles.values()}
-    return {kind for kind in kinds if _search_for([kind]).parameters(signature)}
+    slots = signature.inputs.slots + signature.outputs.slots
+    shapes = shapes_in((parameter.shape for parameter, _ in slots), signature.spec)
+    return {signature.spec.handles[name].kind for shape in shapes for name in _types_held(shape)}
 
 
 class MentionFinder:
     def __init__(self, types: HandleTypes, kinds: Collection[str] | None) -> None:
         """With `kinds`, it leaves out untyped words that may hold a handle."""
         self._types = types
-        self._search = _search_for(kinds, guesses=kinds is None)
+        self._search = _search_for(kinds)
         self._seen: set[int] = set()
 
     def find(self, frame: Frame) -> tuple[Mentions, list[Run]]:
@@ -192,10 +200,7 @@ def _sizes(frame: Frame, signature: Signature, rows: Array, name: str) -> Array:
     return np.zeros(len(rows), np.uint64)
 
 
-def _is_releasable(name: str, spec: Spec) -> bool:
-    search = Search(lambda shape, _: shape == model.Handle(name))
-    return any(
-        parameter.effect in ("releases", "destroys") and search.reaches(parameter.shape, spec)
-        for function in spec.functions
-        for parameter in function.parameters
-    )
+def _releasable(spec: Spec) -> set[str]:
+    parameters = (parameter for function in spec.functions for parameter in function.parameters)
+    released = (p.shape for p in parameters if p.effect in ("releases", "destroys"))
+    return {shape.type for shape in shapes_in(released, spec) if isinstance(shape, model.Handle)}

@@ -21,8 +21,9 @@ from urtrace.read.signatures import Signature
 
 
 def handle_names(types: HandleTypes, handle_type: Array, number: Array) -> pa.Array:
-    kinds = texts(types.kinds).take(arrow(types.kind_of[handle_type]))
-    return pc.binary_join_element_wise(kinds, arrow(number).cast(pa.string()), texts(["#"])[0])
+    kinds = arrow(types.kind_of.take(handle_type))
+    prefixes = texts([f"{kind}#" for kind in types.kinds]).take(kinds)
+    return pc.binary_join_element_wise(prefixes, arrow(number).cast(pa.string()), texts([""])[0])
 
 
 @dataclass
@@ -130,10 +131,10 @@ class SlotNames:
 
 
 class Objects:
-    def __init__(self, kinds: Collection[str] | None = None) -> None:
-        """Each kind is named on its own, so those not in `kinds` can be left out. Handles are then
-        paired only to find kernels' names."""
-        self._translates = kinds is None
+    def __init__(self, kinds: Collection[str] | None, translates: bool) -> None:
+        """Each kind is named on its own, so those not in `kinds` can be left out. Unless it
+        `translates`, handles are paired only to find kernels' names."""
+        self._translates = translates
         self._types = HandleTypes()
         self._finder = MentionFinder(self._types, kinds)
         self._lifetimes = Lifetimes(self._types)

@@ -21,6 +21,6 @@ def lines(batches: Iterable[Batch], ids: Array, log: TextLog | JsonLog) -> Itera
             texts = join(pieces, len(rows)).plain().to_pylist()
             yield from (line.decode().rstrip() for line in texts)
         else:
-            log.sites.of(batch)  # the next batch may go on from a site in this one
+            log.skip(batch)
         if len(here) and here[-1] >= ids[-1]:
             return

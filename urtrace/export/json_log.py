@@ -36,6 +36,10 @@ class JsonLog:
         marked.append(calls.threads(batch, marks, ',"pid":{},"tid":{}}}\n'))
         return calls.with_marks(batch, pieces, marked)
 
+    def skip(self, batch: Batch) -> None:
+        """Notes what later lines need of a batch that is not printed here."""
+        self.sites.of(batch)
+
     def ending(self, losses: dict[str, int]) -> str:
         rows = ({"lost": cause, "count": count} for cause, count in losses.items())
         return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)

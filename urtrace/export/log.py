@@ -8,10 +8,20 @@ import pyarrow as pa
 from urtrace.analysis.batch import Batch, Group
 from urtrace.analysis.sites import Sites
 from urtrace.export import calls, scalars
-from urtrace.export.columns import BYTES, Coded, Integers, coded, glue, numbers, present, scatter
+from urtrace.export.columns import (
+    BYTES,
+    Coded,
+    Integers,
+    coded,
+    flat,
+    glue,
+    numbers,
+    present,
+    scatter,
+)
 from urtrace.export.rows import Piece, join, join_in_blocks
 from urtrace.export.values import Text
-from urtrace.read.arrow import texts
+from urtrace.read.arrow import arrow, texts
 from urtrace.read.process import Process
 
 _TEXT = Text()
@@ -46,6 +56,11 @@ class TextLog:
             *(" " * (_DURATION_WIDTH + 3), edge, _TEXT.render(marks["name"]), "\n"),
         ]
         return calls.with_marks(batch, pieces, marked)
+
+    def skip(self, batch: Batch) -> None:
+        """Notes what later lines need of a batch that is not printed here."""
+        self.sites.of(batch)
+        self._note_registrars(batch)
 
     def ending(self, losses: dict[str, int]) -> str:
         return "".join(f"lost: {cause}: {count}\n" for cause, count in losses.items())
@@ -84,11 +99,16 @@ class TextLog:
         repeated = (depth > 0) & (ids == np.roll(ids, 1))
         return [places.between("  at ").only((ids >= 0) & ~repeated)]
 
+    def _note_registrars(self, batch: Batch) -> None:
+        frame = batch.frame
+        self._registrars.add(batch, frame.signature[~frame.hidden], frame.start[~frame.hidden])
+
     def _registration(self, batch: Batch) -> Coded:
-        function = batch.calls["function"].combine_chunks()
-        self._registrars.add(batch, numbers(function.indices), numbers(batch.calls["start_ns"]))
-        rows, (functions, starts) = self._registrars.of(batch)
-        name = Coded(scalars.bare(function.dictionary), functions)
+        self._note_registrars(batch)
+        rows, (signatures, starts) = self._registrars.of(batch)
+        called = coded(signatures)
+        names = [batch.frame.signatures[number].name for number in called.values.to_pylist()]
+        name = Coded(scalars.bare(texts(names)), called.codes)
         time = self._clock(starts, width=0)
         text = join(["  (registered by ", name, " at ", *time, ")"], len(rows))
         return scatter([(rows, text)], len(batch.calls))
@@ -103,14 +123,15 @@ def _describe(batch: Batch, group: Group) -> list[Piece]:
     function = group.signature.function
     pieces: list[Piece] = [scalars.printable(function.name), "("]
     pieces += [*_TEXT.fields(*calls.arguments(group, calls.INPUT)), ")"]
-    rows = batch.calls.select(["result", "duration_ns", "process"]).take(group.rows)
-    pieces.append(coded(rows["result"]).map(scalars.bare).between(" -> "))
+    result = flat(batch.calls["result"]).take(arrow(group.rows))
+    pieces.append(coded(result).map(scalars.bare).between(" -> "))
     separator = ", " if function.status else " -> "
     for name, column in zip(*calls.arguments(group, calls.OUTPUT), strict=True):
         if name != function.status and column.null_count < len(column):
             pieces.append(_TEXT.render(column).between(separator + _TEXT.key(name)))
             separator = ", "
-    if not present(rows["duration_ns"]).all():
+    if batch.frame.unreturned:
+        rows = batch.calls.select(["duration_ns", "process"]).take(group.rows)
         pieces.append(calls.fate(batch, rows).between(" -> "))
     if function.enqueues and (kernels := calls.kernel_names(group)) is not None:
         pieces.append(kernels.map(scalars.quoted).between("  kernel "))

@@ -1,7 +1,7 @@
 """Finds the handles or contents in a value, at any depth, without decoding the rest."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -45,15 +45,13 @@ class Search:
         return self._parameters[signature]
 
     def _walk(self, spec: Spec, shape: Shape) -> bool:
-        seen, waiting = {shape}, [shape]
-        while waiting:
-            if self._wanted(shape := waiting.pop(), spec):
+        # Any chain can hold every record that can be chained, so those are walked only once.
+        is_chain = isinstance(shape, model.Chain)
+        for inner in shapes_in([shape], spec, chains=is_chain and self._chains):
+            if self._wanted(inner, spec):
                 return True
-            if isinstance(shape, model.Chain) and not self._chains:
-                continue
-            inside = set(_inside(shape, spec)) - seen
-            seen |= inside
-            waiting += inside
+            if isinstance(inner, model.Chain) and not is_chain and self.reaches(inner, spec):
+                return True
         return False
 
     def find(self, shape: Shape | None, cursor: Cursor) -> Iterator[tuple[Shape, Cursor]]:
@@ -94,6 +92,18 @@ class Search:
                 yield from self.find(shape, keys.take(which).shift(step))
         else:
             yield from self.find(pointer.target, blobs.elements(step)[1])
+
+
+def shapes_in(shapes: Iterable[Shape], spec: Spec, chains: bool = True) -> Iterator[Shape]:
+    """These, and every shape that they can hold at any depth, once each."""
+    seen = set(shapes)
+    waiting = list(seen)
+    while waiting:
+        yield (shape := waiting.pop())
+        if chains or not isinstance(shape, model.Chain):
+            inside = set(_inside(shape, spec)) - seen
+            seen |= inside
+            waiting += inside
 
 
 def _inside(shape: Shape, spec: Spec) -> list[Shape]:
