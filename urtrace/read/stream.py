@@ -43,7 +43,7 @@ class Stream:
         self.damaged: dict[Key, int] = {}
         self.undescribed: dict[Key, int] = {}
         self.size = max(1, size)
-        self._load = functools.lru_cache(64)(chunks.load)
+        self._load = functools.lru_cache(max(64, size >> 11))(chunks.load)  # a frame's worth
         self._returns = LateReturns(self._load)
         self._waiting: dict[Key, Chunk] = {}
         self._done: dict[Key, int] = {}  # how many of a chunk's records have been given
