@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from benchmarks.measuring import HERE, heading, medians, recorded, report, workload
+from benchmarks.measuring import HERE, heading, recorded, report, workload
 from benchmarks.recording import HOST_ONLY, bare, empty_subscriber, under
 from tests.support import compile_c, runtimes
 from urtrace.analysis.batch import batches
@@ -83,14 +83,16 @@ def tiny_launch(name, placement, flags, env, launches, rounds, **target):
 def _heat(rounds):
     heading(f"The {STEPS:,} steps of heat.py, in seconds")
     command, sycl = [sys.executable, "-c", TIMED_HEAT], runtimes.dpnp()
-    seconds = medians(
+    seconds = in_turns(
         rounds,
         bare=bare(command, sycl.env, field=-1),
         xpti=bare(command, sycl.env | empty_subscriber(sycl), field=-1),
         ours=under(recorded, command, sycl.env, STEPS, field=-1),
     )
-    xpti, ours = (100 * (seconds[name] / seconds["bare"] - 1) for name in ("xpti", "ours"))
-    figures = ", ".join(f"{name} {value:.2f}" for name, value in seconds.items())
+    added = {name: 100 * (np.divide(seconds[name], seconds["bare"]) - 1) for name in seconds}
+    xpti, ours = np.median(added["xpti"]), np.median(added["ours"])
+    figures = f"bare {np.median(seconds['bare']):.1f}; XPTI {xpti:+.1f}%; ours from"
+    figures += f" {added['ours'].min():+.0f} to {added['ours'].max():+.0f}%"
     report("added", figures, ours, " %", at_most=max(3, xpti + 1))
 
 
