@@ -18,6 +18,13 @@ new MutationObserver(() => {
   if (document.body.getAttribute("aria-busy") === "false" && window.shown === 0)
     requestAnimationFrame(() => setTimeout(() => (window.shown ||= performance.now())));
 }).observe(document, { subtree: true, attributeFilter: ["aria-busy"] });
+// Timed in the page, which cannot answer us while plotly starts.
+new MutationObserver((_, observer) => {
+  if (!document.querySelector(".meter")) return;
+  observer.disconnect();
+  const status = document.getElementById("status").innerText;
+  requestAnimationFrame(() => setTimeout(() => (window.painted = [Date.now() / 1000, status])));
+}).observe(document, { subtree: true, childList: true });
 performance.setResourceTimingBufferSize(100000);
 """
 _LARGEST = """Math.max(...performance.getEntriesByType("resource")
@@ -36,22 +43,21 @@ def measure(trace, rounds):
         page = browser.new_page(viewport=browsing.SIZE)
         page.set_default_timeout(600_000)
         page.add_init_script(_WATCH)
-        start = time.perf_counter()
+        start = time.time()
         with browsing.viewer(trace, "--no-browser") as process:
             page.goto(process.url, wait_until="commit")
-            page.wait_for_selector(".meter")
+            painted, progress = page.wait_for_function("() => window.painted").json_value()
+            report("first picture", progress, painted - start, " s", at_most=3)
             status = page.locator("#status")
-            first = time.perf_counter() - start
-            report("first picture", status.inner_text(), first, " s", at_most=3)
             page.wait_for_function("() => window.Plotly")
-            report("plotly has started", "", time.perf_counter() - start, " s")
+            report("plotly has started", "", time.time() - start, " s")
             status.filter(has_not_text="Reading calls").wait_for(state="attached")
-            report("every call is there", "", time.perf_counter() - start, " s")
+            report("every call is there", "", time.time() - start, " s")
             page.get_by_role("link", name="Timeline", exact=True).click()
             page.wait_for_selector(".lanes")
             _report("zoom, while still reading", [_timed(page, _press(page, k)) for k in "wwwsss"])
             page.wait_for_selector("body[data-reading=false]")
-            report("handles and findings are there", "", time.perf_counter() - start, " s")
+            report("handles and findings are there", "", time.time() - start, " s")
             for name, actions in _actions(page):
                 _report(name, [_timed(page, action) for action in actions * rounds])
             report("largest update", "", page.evaluate(_LARGEST) / 1e6, " MB", at_most=2)
