@@ -1,8 +1,13 @@
 import os
+import signal
 
 import hypothesis
 
 from tests.support.compiling import CACHE
+
+# A shell starts a background job with these ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
