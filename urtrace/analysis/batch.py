@@ -14,7 +14,7 @@ from urtrace.analysis import ranges
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.arguments import argument_table
 from urtrace.analysis.callbacks import Registrations
-from urtrace.analysis.calls import CallColumns, Column, to_arrow
+from urtrace.analysis.calls import CallColumns, Column, Results, to_arrow
 from urtrace.analysis.injected import Injected
 from urtrace.analysis.mentions import Mentions, Run
 from urtrace.analysis.nesting import Nest, Nesting
@@ -66,7 +66,7 @@ class Batch:
     @cached_property
     def columns(self) -> dict[str, Column]:
         return self.call_columns.of(
-            self.frame, self.nest, self.registered_by, self.injected, self.processes
+            self.frame, self.nest, self.registered_by, self.injected, self.results, self.processes
         )
 
     @cached_property
@@ -79,7 +79,7 @@ class Batch:
         return len(self.frame) - len(self._hidden_rows)
 
     @cached_property
-    def results(self) -> tuple[Array, list[str], Array]:
+    def results(self) -> Results:
         return self.call_columns.results(self.frame)
 
     @property
@@ -188,10 +188,8 @@ def batches(
 
     stream = Stream(source, first_size or size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()
-    objects, wanted_sizes = (
-        Objects(kinds, translations and kinds is None) if handles else None,
-        deque([0]),
-    )
+    objects = Objects(kinds, translations and kinds is None) if handles else None
+    wanted_sizes = deque([0])
     begun = _begin(stream, frames, objects, size, wanted_sizes)
     return _finish(read_ahead(begun) if ahead and not follow else begun, objects, wanted_sizes)
 

@@ -16,6 +16,8 @@ from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
 from urtrace.spec.model import EnumType
 
+Results = tuple[Array, list[str], Array]
+
 
 class Column(NamedTuple):
     values: Array
@@ -37,6 +39,7 @@ class CallColumns:
         nest: Nest,
         registered_by: Array | None,
         injected: Array,
+        results: Results,
         processes: list[Process],
     ) -> dict[str, Column]:
         api, function = np.full((2, len(frame.signatures)), NONE, np.int32)
@@ -46,7 +49,7 @@ class CallColumns:
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
-        running, (result, _, failed) = ~frame.returned[shown], self.results(frame)
+        running, (result, _, failed) = ~frame.returned[shown], results
         by = np.full(len(numbers), NONE) if registered_by is None else registered_by[shown]
         pids = np.array([process.pid for process in processes], np.uint32)
         process, result, parent, injected = (
@@ -69,7 +72,7 @@ class CallColumns:
             "injected": Column(injected, injected < 0, KINDS),
         }
 
-    def results(self, frame: Frame) -> tuple[Array, list[str], Array]:
+    def results(self, frame: Frame) -> Results:
         """Each row's code or NONE, the names of the codes, and whether the row has an error."""
         success = np.full(len(frame.signatures), NONE, np.int32)
         for number in _shown_signatures(frame):

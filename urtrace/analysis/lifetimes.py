@@ -31,7 +31,7 @@ REMEMBERED_DEAD = 1 << 15  # events and memory whose use after release can still
 
 def handle_keys(process: Array, handle_type: Array | int, address: Array) -> Array:
     if is_constant(process):  # a key is linear in the address, so the rest is mixed once a type
-        types = np.arange(np.max(handle_type) + 1)
+        types = np.arange(np.max(handle_type, initial=0) + 1)
         salts = mix(int(process[0]) << 32 | types, np.zeros_like(types))
         keys: Array = salts.take(handle_type) + address.astype(np.uint64, copy=False)
         return keys
@@ -64,11 +64,7 @@ class Lifetimes:
         """The frame's handles, and the position there of each mention's, or NONE."""
         process = frame.process
         process = process[:1] if is_constant(process) else process.take(mentions.row)
-        keys = (
-            handle_keys(process, mentions.type, mentions.address)
-            if len(mentions.row)
-            else mentions.address
-        )
+        keys = handle_keys(process, mentions.type, mentions.address)
         created = np.flatnonzero(mentions.effect == CREATES)
         created = self._keep_enumerated(mentions, keys, created)
         if registered_by is not None:
