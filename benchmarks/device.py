@@ -2,25 +2,20 @@
 
 import os
 import sys
+import tempfile
 import time
 
 import numpy as np
 
+import urtrace
 from benchmarks.measuring import HERE, heading, recorded, report, workload
 from benchmarks.recording import HOST_ONLY, bare, empty_subscriber, under
-from tests.support import compile_c, runtimes
+from benchmarks.slices import seconds_in_slices
+from tests.support import command_for, compile_c, runtimes
 from urtrace.analysis.batch import batches
 from urtrace.analysis.commands import command_table
 
 STEPS = 2000
-# Times the loop inside the process: starting Python and building kernels would hide the cost.
-TIMED_HEAT = f"""
-import runpy, sys, time
-for steps in (1, {STEPS}):
-    sys.argv[1:], began = [str(steps)], time.perf_counter()
-    runpy.run_path({str(HERE / "workloads/heat.py")!r})
-print(time.perf_counter() - began)
-"""
 
 
 def device(_lttng, count, rounds):
@@ -81,19 +76,27 @@ def tiny_launch(name, placement, flags, env, launches, rounds, **target):
 
 
 def _heat(rounds):
-    heading(f"The {STEPS:,} steps of heat.py, in seconds")
-    command, sycl = [sys.executable, "-c", TIMED_HEAT], runtimes.dpnp()
-    seconds = in_turns(
-        rounds,
-        bare=bare(command, sycl.env, field=-1),
-        xpti=bare(command, sycl.env | empty_subscriber(sycl), field=-1),
-        ours=under(recorded, command, sycl.env, STEPS, field=-1),
-    )
-    added = {name: 100 * (np.divide(seconds[name], seconds["bare"]) - 1) for name in seconds}
-    xpti, ours = np.median(added["xpti"]), np.median(added["ours"])
-    figures = f"bare {np.median(seconds['bare']):.1f}; XPTI {xpti:+.1f}%; ours from"
-    figures += f" {added['ours'].min():+.0f} to {added['ours'].max():+.0f}%"
+    heading(f"heat.py with {STEPS:,} steps, from start to exit")
+    added = np.array([_added_to_heat(turn) for turn in range(rounds)])
+    xpti, ours = added.mean(axis=0)
+    error = np.std(added[:, 1] - added[:, 0], ddof=min(1, rounds - 1)) / rounds**0.5
+    figures = f"XPTI alone {xpti:+.1f}%; the gap's standard error {error:.1f}"
     report("added", figures, ours, " %", at_most=max(3, xpti + 1))
+
+
+def _added_to_heat(turn):
+    """The percentages that XPTI alone and urtrace add."""
+    command, sycl = [sys.executable, HERE / "workloads/heat.py", STEPS], runtimes.dpnp()
+    with tempfile.TemporaryDirectory() as trace:
+        contenders = {
+            "bare": command_for(command, env=sycl.env),
+            "xpti": command_for(command, env=sycl.env | empty_subscriber(sycl)),
+            "ours": command_for(command, trace, way="preload", env=sycl.env),
+        }
+        seconds = seconds_in_slices({n: contenders[n] for n in np.roll([*contenders], turn)})
+        recorded = urtrace.open(trace)
+        assert len(recorded.commands) > STEPS and recorded.losses.empty
+    return [100 * (seconds[name] / seconds["bare"] - 1) for name in ("xpti", "ours")]
 
 
 def _reading(launches):

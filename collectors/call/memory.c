@@ -37,6 +37,10 @@ void stack_extend(struct stack *stack, uintptr_t position) {
     stack->floor = low;
 }
 
+INLINE bool has_zero_byte(u64 word) {
+  return (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+}
+
 READS_FOREIGN size_t memory_until_zero(const struct stack *stack, const u8 *start, size_t most,
                                        unsigned element, unsigned stride, bool *faulted) {
   size_t at = 0;
@@ -44,6 +48,8 @@ READS_FOREIGN size_t memory_until_zero(const struct stack *stack, const u8 *star
     size_t rest_of_page = GRAIN - (uintptr_t)(start + at) % GRAIN;
     size_t wanted = greatest(element, least(most - at, rest_of_page)), end = at + wanted;
     if ((*faulted = memory_readable(stack, start + at, wanted) < wanted)) break;
+    if (stride == 1)
+      while (at + 8 <= end && !has_zero_byte(*(const volatile loose64 *)(start + at))) at += 8;
     for (; at + element <= end; at += stride)
       if (element == 1 ? !start[at] : !load_integer(start + at, element)) return at;
   }

@@ -11,6 +11,17 @@ bool record_paused_entry(struct lane *lane, struct call *call, const struct fram
 void record_late_return(struct lane *lane, const struct call *call, const struct frame *frame,
                         int32_t status, u64 now);
 
+/* Between calls, a real program pushes the plan out of the cache. Asking for all of a function's
+ * lines at once saves waiting for one after another. */
+INLINE void record_expect(const struct hook *hook) {
+  const struct function *function = hook->function;
+  __builtin_prefetch(&function->inputs);
+  __builtin_prefetch(&function->outputs);
+  __builtin_prefetch(&function->locations);
+  __builtin_prefetch(plan_at(hook->layer->plan, function->inputs.ops));
+  __builtin_prefetch(plan_at(hook->layer->plan, function->outputs.ops));
+}
+
 /* The call that this one is made from. One that was left by an exception or longjmp is not.
  * `position` is the highest address of the new call's own frame. */
 INLINE const struct open_call *record_enclosing(struct lane *lane, const void *position) {

@@ -30,6 +30,17 @@ INLINE void observers_prepare(struct call *call) {
   }
 }
 
+/* Leaves out the scratch of other observers, which is most of a call. */
+INLINE struct call *observers_copy(struct call *to, const struct call *call) {
+  __builtin_memcpy(to, call, offsetof(struct call, scratch));
+  for (unsigned left = call->observers; left; left &= left - 1) {
+    const unsigned *first = &observers.first_word[__builtin_ctz(left)];
+    for (size_t word = first[0], end = first[1]; word < end; word++)
+      ((volatile u64 *)to->scratch)[word] = call->scratch[word];
+  }
+  return to;
+}
+
 INLINE void observers_undo(struct observed *observed) {
   struct call *call = observed->call;
   call->has_returned = true;

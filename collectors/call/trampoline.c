@@ -59,6 +59,7 @@ READS_FOREIGN INLINE void lend_status(struct frame *frame) {
 READS_FOREIGN __attribute__((noinline)) static void *enter_any(struct frame *frame) {
   struct call *call = &frame->call;
   struct observed observed = {call->hook, call, frame, NULL, call->hook->target, 0};
+  record_expect(call->hook);
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE), NULL;
   const struct open_call *enclosing = record_enclosing(lane, &frame->return_address);

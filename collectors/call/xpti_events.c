@@ -92,6 +92,7 @@ void xpti_call_begins(const void *data) {
   const struct payload *payload = data;
   const struct hook *hook = hook_for(payload);
   if (!hook->mode) return;
+  record_expect(hook);
   struct lane *lane = lane_acquire();
   if (unlikely(!lane)) return process_count_loss(LOSS_UNWRITABLE);
   struct frame frame;
@@ -101,7 +102,7 @@ void xpti_call_begins(const void *data) {
   struct call *call = &lane->reported[lane->open_count];
   struct observed observed = {call->hook = hook, call, &frame, NULL, NULL, 0};
   gather(lane, hook, payload->arguments, &frame, false);
-  if (unlikely(call->observers = hook->observers)) {
+  if (unlikely(call->observers = observers_concerned(&observed))) {
     lane_release(lane);
     observers_prepare(call);
     observers_run(OBSERVE_ARRIVING, &observed);
@@ -124,7 +125,7 @@ static void end_observed(struct lane *lane, struct call *call, const struct payl
   lane_acquire();
   record_end(lane, call, frame, observed.status);
   /* The lane's copy is free again, and a callback may take it while the observers run. */
-  observed.call = memcpy(&frame->call, call, sizeof *call);
+  observed.call = observers_copy(&frame->call, call);
   lane_release(lane);
   observers_run(OBSERVE_DONE, &observed);
 }

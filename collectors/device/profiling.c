@@ -7,6 +7,8 @@
 /* Unified Runtime's ur_queue_properties_t, in words. */
 enum { UR_TYPE, UR_NEXT, UR_FLAGS, UR_WORDS };
 
+bool profiling_times_ur;
+
 /* Unified Runtime's contexts whose work the OpenCL layer times. */
 static void *contexts_on_opencl[1024];
 static unsigned contexts_noted;
@@ -89,6 +91,7 @@ void profiling_before_create(struct observed *observed) {
                                             : copy_flags(queue, given);
   if (!flags || *flags & dialect->without_events) return;
   queue->timing = QUEUE_TIMED;
+  if (dialect->api == DEVICE_UR) profiling_times_ur = true;
   queue->is_in_order = !(*flags & dialect->out_of_order);
   if (*flags & dialect->profiling) return;
   queue->is_forced = true;

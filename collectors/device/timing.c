@@ -118,6 +118,13 @@ static const struct {
     [ROLE_PEEK_ERROR] = {NULL, hip_after_error_query},
 };
 
+/* With OpenCL beneath it, Unified Runtime's many waits and polls have nothing to harvest. */
+static bool concerns(const struct observed *observed) {
+  if (dialect_of(observed->hook->layer)->api != DEVICE_UR || profiling_times_ur) return true;
+  u8 kind = role_of(observed->hook)->kind;
+  return kind != ROLE_WAIT && kind != ROLE_EVENT_INFO;
+}
+
 static void before(struct observed *observed) {
   const struct role *role = role_of(observed->hook);
   struct timing *timing = timing_of(observed);
@@ -167,6 +174,7 @@ static bool wants(const struct layer *layer, const struct function *function) {
 
 OBSERVER(90, device_timing) = {
     .wants = wants,
+    .concerns = concerns,
     .at = {[OBSERVE_BEFORE] = before, [OBSERVE_AFTER] = after, [OBSERVE_DONE] = done},
     .scratch_words = sizeof(struct timing) / sizeof(u64),
 };

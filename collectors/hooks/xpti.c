@@ -25,6 +25,9 @@ static bool counted_as_lost, has_other_subscribers = true;
 static int call_stream = -1, debug_stream = -1;
 static int (*their_notify)(u8, u16, void *, void *, u64, const void *);
 static bool (*their_is_enabled)(u8 stream, u16 type);
+static bool (*their_is_on)(void);
+static u64 (*their_new_id)(void);
+static int32_t (*their_keep)(const char *data, size_t size, u8 type);
 static u8 (*register_stream)(const char *name);
 static int (*register_callback)(u8 stream, u16 type, const void *callback);
 
@@ -93,19 +96,38 @@ static bool is_enabled(u8 stream, u16 type) {
   return has_other_subscribers ? their_is_enabled(stream, type) : stream == call_stream;
 }
 
+/* Only SYCL's own instrumentation asks this, which costs more than Unified Runtime's. */
+static bool is_on(void) { return has_other_subscribers && their_is_on(); }
+
+/* Any id but UINT64_MAX, for which Unified Runtime reports no return. */
+static u64 new_id(void) { return has_other_subscribers ? their_new_id() : 0; }
+
+/* SYCL describes some work even when it is off, and the framework would keep that for ever. */
+static int32_t keep(const char *data, size_t size, u8 type) {
+  return has_other_subscribers ? their_keep(data, size, type) : 0;
+}
+
+/* Returns the function that was there. */
+static void *replace(const struct object *object, const char *name, void *ours) {
+  ElfW(Sym) *symbol = object_definition(object, name);
+  void *theirs = symbol ? object_address(object, symbol) : NULL;
+  if (symbol) object_redirect(object, symbol, ours);
+  return theirs;
+}
+
 static void framework_opened(const struct object *object) {
   ElfW(Sym) *stream = object_definition(object, "xptiRegisterStream");
   ElfW(Sym) *callback = object_definition(object, "xptiRegisterCallback");
-  ElfW(Sym) *dispatch = object_definition(object, "xptiNotifySubscribers");
-  ElfW(Sym) *check = object_definition(object, "xptiCheckTraceEnabled");
-  if (!stream || !callback || !dispatch || !check || framework) return;
+  if (!stream || !callback || !object_definition(object, "xptiCheckTraceEnabled") || framework)
+    return;
   framework = object->map;
   register_stream = object_address(object, stream);
   register_callback = object_address(object, callback);
-  their_notify = object_address(object, dispatch);
-  their_is_enabled = object_address(object, check);
-  object_redirect(object, dispatch, notify);
-  object_redirect(object, check, is_enabled);
+  their_notify = replace(object, "xptiNotifySubscribers", notify);
+  their_is_enabled = replace(object, "xptiCheckTraceEnabled", is_enabled);
+  their_is_on = replace(object, "xptiTraceEnabled", is_on);
+  their_new_id = replace(object, "xptiGetUniqueId", new_id);
+  their_keep = replace(object, "xptiRegisterObject", keep);
   object_redirect(object, object_import(object, "getenv"), getenv_enabling_xpti);
 }
 
