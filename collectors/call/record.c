@@ -1,4 +1,3 @@
-/* What recording needs only now and then. */
 #include "call/record.h"
 
 #include "attach/late.h"
@@ -53,4 +52,33 @@ COLD void record_late_return(struct lane *lane, const struct call *call, const s
   record.exit = record_outputs(lane, call->hook, frame, status, false);
   writer->uncounted++;
   writer_append(writer, record);
+}
+
+READS_FOREIGN void record_begin(struct lane *lane, struct call *call, struct frame *frame,
+                                const void *position, const struct open_call *enclosing) {
+  const struct hook *hook = call->hook;
+  u32 depth = enclosing ? enclosing->depth : 0;
+  call->lane = lane;
+  call->lent_status = false;
+  if (likely(!process->header->paused))
+    call->recorded =
+        hook->mode >= HOOK_HIDDEN && record_entry(lane, call, frame, depth, hook->mode);
+  else
+    call->recorded = record_paused_entry(lane, call, frame, depth);
+  record_open(lane, lane->open_count, call, position, depth + call->recorded, false);
+  if (unlikely(hook->function->inputs.actions))
+    actions_run(lane, hook, hook->function->inputs.actions, frame);
+}
+
+READS_FOREIGN void record_end(struct lane *lane, struct call *call, struct frame *frame,
+                              int32_t status) {
+  const struct hook *hook = call->hook;
+  if (likely(call->recorded)) {
+    u64 now = clock_now(&lane->clock);
+    if (unlikely(!record_return(lane, call, frame, status, now, false)))
+      record_late_return(lane, call, frame, status, now);
+  }
+  record_close(lane, call);
+  if (unlikely(hook->function->outputs.actions) && !status)
+    actions_run(lane, hook, hook->function->outputs.actions, frame);
 }

@@ -1,9 +1,13 @@
-/* The two halves of recording a call, for the trampoline and for XPTI alike. */
+/* The two halves of recording a call, for the trampoline and for XPTI alike. They share one copy
+ * of the code, so that a call beneath another finds it in the cache. */
 #pragma once
 #include "call/actions.h"
 #include "call/capture.h"
 #include "hooks/hook.h"
 
+void record_begin(struct lane *lane, struct call *call, struct frame *frame, const void *position,
+                  const struct open_call *enclosing);
+void record_end(struct lane *lane, struct call *call, struct frame *frame, int32_t status);
 void record_drop_stale(struct lane *lane, const void *position);
 bool record_make_room(struct lane *lane, u8 mode);
 bool record_paused_entry(struct lane *lane, struct call *call, const struct frame *frame,
@@ -80,22 +84,6 @@ INLINE bool record_entry(struct lane *lane, struct call *call, const struct fram
   return false;
 }
 
-INLINE void record_begin(struct lane *lane, struct call *call, struct frame *frame,
-                         const void *position, const struct open_call *enclosing) {
-  const struct hook *hook = call->hook;
-  u32 depth = enclosing ? enclosing->depth : 0;
-  call->lane = lane;
-  call->lent_status = false;
-  if (likely(!process->header->paused))
-    call->recorded =
-        hook->mode >= HOOK_HIDDEN && record_entry(lane, call, frame, depth, hook->mode);
-  else
-    call->recorded = record_paused_entry(lane, call, frame, depth);
-  record_open(lane, lane->open_count, call, position, depth + call->recorded, false);
-  if (unlikely(hook->function->inputs.actions))
-    actions_run(lane, hook, hook->function->inputs.actions, frame);
-}
-
 /* Returns the bits that say so in a record, or 0 if `only_simple` made it give up. */
 INLINE u32 record_outputs(struct lane *lane, const struct hook *hook, const struct frame *frame,
                           int32_t status, bool only_simple) {
@@ -127,18 +115,6 @@ INLINE bool record_return(struct lane *lane, const struct call *call, const stru
   u32 bits = record_outputs(lane, call->hook, frame, status, only_simple);
   __atomic_store_n(&record->exit, record->exit | bits, __ATOMIC_RELEASE);
   return bits;
-}
-
-INLINE void record_end(struct lane *lane, struct call *call, struct frame *frame, int32_t status) {
-  const struct hook *hook = call->hook;
-  if (likely(call->recorded)) {
-    u64 now = clock_now(&lane->clock);
-    if (unlikely(!record_return(lane, call, frame, status, now, false)))
-      record_late_return(lane, call, frame, status, now);
-  }
-  record_close(lane, call);
-  if (unlikely(hook->function->outputs.actions) && !status)
-    actions_run(lane, hook, hook->function->outputs.actions, frame);
 }
 
 /* Records a mark whose inputs are all numbers, given as the trace stores them. It costs a third of

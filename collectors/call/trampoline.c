@@ -139,7 +139,7 @@ READS_FOREIGN void *call_enter(struct frame *frame) {
 
 READS_FOREIGN void call_leave(struct frame *frame) {
   struct call *call = &frame->call;
-  bool is_plain = call->hook->is_plain && call->recorded && !call->observers;
+  bool is_plain = !call->slot && call->hook->is_plain && call->recorded && !call->observers;
   struct lane *lane = likely(is_plain) ? lane_acquire_ready() : NULL;
   if (unlikely(!lane)) return leave_any(frame);
   u64 now;

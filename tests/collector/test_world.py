@@ -130,6 +130,17 @@ def test_the_users_own_xpti_subscriber_sees_the_same_calls(tmp_path, stream):
     assert (trace.calls["api"] == "ur").sum() == seen > 0
 
 
+@pytest.mark.parametrize("is_on", [False, True])
+def test_sycls_own_instrumentation_is_on_only_for_the_user(tmp_path, is_on):
+    subscriber = compile_c(HERE / "subscriber.c", "-shared", "-fPIC", '-DSTREAM="ur.call"')
+    theirs = {"XPTI_FRAMEWORK_DISPATCHER": "libxptifw.so", "XPTI_SUBSCRIBERS": subscriber}
+    framework = "import ctypes; xpti = ctypes.CDLL('libxptifw.so')"
+    asks = "print(xpti.xptiTraceEnabled() & 1, xpti.xptiRegisterObject(b'abcd', 4, 0) > 0)"
+    command = [sys.executable, "-c", f"{QUEUE}; {framework}; {asks}"]
+    done = run(command, tmp_path / "t", env=runtimes.dpnp().env | (theirs if is_on else {}))
+    assert f"{int(is_on)} {is_on}" in done.stdout.splitlines()
+
+
 def test_a_subscriber_that_the_user_switched_off_stays_off(tmp_path):
     subscriber = compile_c(HERE / "subscriber.c", "-shared", "-fPIC", '-DSTREAM="ur.call"')
     env = runtimes.dpnp().env | {"XPTI_TRACE_ENABLE": 0, "XPTI_SUBSCRIBERS": subscriber}
