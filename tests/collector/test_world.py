@@ -135,7 +135,8 @@ def test_sycls_own_instrumentation_is_on_only_for_the_user(tmp_path, is_on):
     subscriber = compile_c(HERE / "subscriber.c", "-shared", "-fPIC", '-DSTREAM="ur.call"')
     theirs = {"XPTI_FRAMEWORK_DISPATCHER": "libxptifw.so", "XPTI_SUBSCRIBERS": subscriber}
     framework = "import ctypes; xpti = ctypes.CDLL('libxptifw.so')"
-    asks = "print(xpti.xptiTraceEnabled() & 1, xpti.xptiRegisterObject(b'abcd', 4, 0) > 0)"
+    keeps = "xpti.xptiRegisterObject(b'abcd', 4, 0) != xpti.xptiRegisterObject(b'efgh', 4, 0)"
+    asks = f"print(xpti.xptiTraceEnabled() & 1, {keeps})"
     command = [sys.executable, "-c", f"{QUEUE}; {framework}; {asks}"]
     done = run(command, tmp_path / "t", env=runtimes.dpnp().env | (theirs if is_on else {}))
     assert f"{int(is_on)} {is_on}" in done.stdout.splitlines()
