@@ -5,6 +5,7 @@ from typing import Any
 
 from urtrace.analysis.amounts import counted
 from urtrace.dashboards import units
+from urtrace.dashboards.figures.canvas import Outline
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.spans import RUNNING
 from urtrace.dashboards.theme import Json
@@ -68,3 +69,15 @@ def commands_of(index: Index, call: int) -> list[dict[str, Any]]:
     if outer is None or not any(s.name == name and s.function.enqueues for s in signatures):
         return []
     return commands_of(index, outer)
+
+
+def outlines(index: Index, call: int) -> list[Outline]:
+    """A call and its commands."""
+    spans = [("calls", index.calls.spans, index.calls.spans.store.row(call))]
+    spans += [("commands", index.device.spans, row) for row in commands_of(index, call)]
+    found = []
+    for layer, among, row in spans:
+        end = index.end if row["duration"] == RUNNING else row["start"] + row["duration"]
+        times = row["start"] - index.origin, end - index.origin
+        found.append(Outline(layer, among.kinds[row["kind"]].row, *times))
+    return found

@@ -9,12 +9,11 @@ import plotly.graph_objects as go
 from urtrace.analysis import transfers
 from urtrace.analysis.comparison import compare
 from urtrace.dashboards import figures, headlines
-from urtrace.dashboards.figures.lanes import Outline
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.device import SAMPLE, UNTIMED
 from urtrace.dashboards.index.scene import Scene, scene
 from urtrace.dashboards.index.spans import RUNNING, Row
-from urtrace.dashboards.theme import THEMES, Theme
+from urtrace.dashboards.theme import THEMES, Figure, Theme
 from urtrace.errors import UrtraceError
 from urtrace.read.source import Source
 from urtrace.times import nanoseconds
@@ -55,17 +54,17 @@ class Plots:
             raise UrtraceError(f"the trace has no call {call}")
         if call is not None and start is None and end is None:
             start, end = headlines.around(self.index, int(call))
-        chosen = [] if call is None else outlines(self.index, int(call))
+        chosen = [] if call is None else headlines.outlines(self.index, int(call))
         shown = self._scene(start, end, width, lanes, chosen[0].row if chosen else 0)
-        return figures.timeline(shown, self._colours, chosen=chosen)
+        return _shown(figures.timeline(shown, self._colours, chosen=chosen))
 
     def functions(self) -> go.Figure:
         """The functions that took the most time."""
-        return figures.time_by_function(self.index.calls.functions, self._colours)
+        return _shown(figures.time_by_function(self.index.calls.functions, self._colours))
 
     def kernels(self) -> go.Figure:
         """The kernels that took the most time on the device."""
-        return figures.kernels(self.index.device.kernels, self._colours)
+        return _shown(figures.kernels(self.index.device.kernels, self._colours))
 
     def durations(self, name: str) -> go.Figure:
         """A histogram for a function's calls or a kernel's launches."""
@@ -74,25 +73,25 @@ class Plots:
             if any(kind.name == name for kind in spans.kinds):
                 at, _ = spans.having(lambda k: k.name == name and k.row.level != UNTIMED, SAMPLE)
                 times = spans.store.take("duration", at)
-                return figures.durations(times[times != RUNNING], self._colours)
+                return _shown(figures.durations(times[times != RUNNING], self._colours))
         raise UrtraceError(f"the trace has no function or kernel {name!r}")
 
     def transfers(self) -> go.Figure:
         """Bandwidth against size."""
-        return figures.transfers(self.index.device.sample(transfers.KINDS), self._colours)
+        return _shown(figures.transfers(self.index.device.sample(transfers.KINDS), self._colours))
 
     def memory(self, start: Time = None, end: Time = None) -> go.Figure:
         """Live bytes over time."""
-        return figures.memory(self._scene(start, end, WIDTH, "memory"), self._colours)
+        return _shown(figures.memory(self._scene(start, end, WIDTH, "memory"), self._colours))
 
     def utilisation(self, start: Time = None, end: Time = None) -> go.Figure:
         """How busy each queue was over time."""
-        return figures.utilisation(self._scene(start, end, WIDTH, "device"), self._colours)
+        return _shown(figures.utilisation(self._scene(start, end, WIDTH, "device"), self._colours))
 
     def diff(self, new: "Trace") -> go.Figure:
         """The functions and kernels whose time changed most from this run to another."""
         _expect("new", new, hasattr(new, "source"), "a trace, as from urtrace.open(path)")
-        return figures.changes(compare(self._source, new.source).changes, self._colours)
+        return _shown(figures.changes(compare(self._source, new.source).changes, self._colours))
 
     @property
     def _colours(self) -> Theme:
@@ -123,13 +122,6 @@ def _expect(name: str, value: object, fits: bool, wanted: str) -> None:
         raise UrtraceError(f"`{name}` must be {wanted}, and is {shown}")
 
 
-def outlines(index: Index, call: int) -> list[Outline]:
-    """A call and its commands."""
-    spans = [("calls", index.calls.spans, index.calls.spans.store.row(call))]
-    spans += [("commands", index.device.spans, row) for row in headlines.commands_of(index, call)]
-    found = []
-    for layer, among, row in spans:
-        end = index.end if row["duration"] == RUNNING else row["start"] + row["duration"]
-        times = row["start"] - index.origin, end - index.origin
-        found.append(Outline(layer, among.kinds[row["kind"]].row, *times))
-    return found
+def _shown(figure: Figure) -> go.Figure:
+    # Validating takes longer than drawing, so it is left to the tests.
+    return go.Figure(figure, _validate=False)

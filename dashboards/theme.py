@@ -5,12 +5,11 @@ import re
 import zlib
 from typing import Any, NamedTuple
 
-import plotly.graph_objects as go
-
 from urtrace.export.scalars import printable
 
 FONT = "Inter, system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif"
 Json = dict[str, Any]
+Figure = Json  # plotly's data and layout, which may hold numpy's arrays
 
 
 class Theme(NamedTuple):
@@ -59,7 +58,7 @@ def fill_of(name: str) -> int:
     return zlib.crc32(name.encode()) % len(FILLS)
 
 
-def figure(theme: Theme, data: list[Json], height: int, **layout: Any) -> go.Figure:
+def figure(theme: Theme, data: list[Json], height: int, **layout: Any) -> Figure:
     axis = {
         "gridcolor": theme.grid,
         "zeroline": False,
@@ -87,11 +86,10 @@ def figure(theme: Theme, data: list[Json], height: int, **layout: Any) -> go.Fig
             "font": {"color": theme.text},
         },
     }
-    # Validating takes longer than drawing, so it is left to the tests.
-    return go.Figure({"data": data, "layout": common | layout}, _validate=False)
+    return {"data": data, "layout": common | layout}
 
 
-def empty(theme: Theme, why: str) -> go.Figure:
+def empty(theme: Theme, why: str) -> Figure:
     note = {"text": why, "showarrow": False, "font": {"color": theme.faint}}
     note |= {"xref": "paper", "yref": "paper", "x": 0.5, "y": 0.5}
     hidden = {"visible": False}

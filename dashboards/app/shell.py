@@ -3,7 +3,6 @@
 import hashlib
 import re
 from importlib import import_module
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -17,6 +16,7 @@ from urtrace.dashboards.app.guard import MAX_REQUEST, guarded
 from urtrace.dashboards.app.session import Session
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Page, Widget, line, link, note, text
+from urtrace.dashboards.figures import for_browsers
 from urtrace.errors import UrtraceError
 
 TABS = ("overview", "timeline", "calls", "handles", "kernels", "transfers", "compare")
@@ -41,7 +41,7 @@ class _Dash(Dash):
 def application(session: Session, token: str) -> WSGIApplication:
     server = flask.Flask(__name__, static_folder=None)
     server.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST
-    plotly = str(files("plotly") / "package_data/plotly.min.js")
+    plotly = for_browsers.library()
     server.add_url_rule(f"/{token}/plotly.js", "plotly", lambda: flask.send_file(plotly))
     app = _Dash(
         __name__,

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import plotly.graph_objects as go
 from dash import html
 from dash.development.base_component import Component
 
 from urtrace.dashboards.app.view import ROWS, View
+from urtrace.dashboards.figures.for_browsers import encoded
 from urtrace.dashboards.index.search import MAX_FIRST
-from urtrace.dashboards.theme import Json, shorten
+from urtrace.dashboards.theme import Figure, Json, shorten
 from urtrace.export.scalars import printable
 
 MOST_TEXT = 400
@@ -69,8 +69,8 @@ def card(title: str, *children: Any, style: str = "") -> Component:
     return html.Section([html.H2(shorten(title, MOST_TEXT)), *children], className=f"card {style}")
 
 
-def plot(figure: go.Figure) -> Widget:
-    return widget("Plot", figure=figure.to_dict())
+def plot(figure: Figure) -> Widget:
+    return widget("Plot", figure=encoded(figure))
 
 
 def facts(pairs: Iterable[tuple[str, Cell]]) -> Widget:

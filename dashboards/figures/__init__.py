@@ -1,4 +1,4 @@
-"""Tables in, plotly figures out. Each is bounded in size, and needs no server."""
+"""Tables in, plotly's figures out as dicts. Each is bounded in size, and needs no server."""
 
 from urtrace.dashboards.figures.distributions import durations, transfers
 from urtrace.dashboards.figures.lanes import timeline

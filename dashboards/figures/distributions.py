@@ -1,20 +1,19 @@
 """How durations spread, and how bandwidth depends on size."""
 
 import numpy as np
-import plotly.graph_objects as go
 import pyarrow as pa
 
 from urtrace.dashboards import units
-from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
-from urtrace.export.columns import numbers
-from urtrace.read.arrays import Array
+from urtrace.dashboards.theme import LIGHT, Figure, Json, Theme, empty, figure, label
+from urtrace.export.columns import coded, numbers
+from urtrace.read.arrays import Array, mix, split_by
 
 BINS = 48
 POINTS = 600  # of each series
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x")
 
 
-def durations(nanoseconds: Array, theme: Theme = LIGHT) -> go.Figure:
+def durations(nanoseconds: Array, theme: Theme = LIGHT) -> Figure:
     if not len(nanoseconds):
         return empty(theme, "None of them was timed.")
     logs = np.log10(np.maximum(nanoseconds, 1))
@@ -43,19 +42,18 @@ def durations(nanoseconds: Array, theme: Theme = LIGHT) -> go.Figure:
     return figure(theme, [bars], 260, xaxis=xaxis, yaxis=yaxis, bargap=0.1)
 
 
-def transfers(commands: pa.Table, theme: Theme = LIGHT) -> go.Figure:
+def transfers(commands: pa.Table, theme: Theme = LIGHT) -> Figure:
     """Takes the columns kind, direction, bytes, start_ns and end_ns."""
     size = numbers(commands["bytes"])
     time = numbers(commands["end_ns"]) - numbers(commands["start_ns"])
     timed = np.flatnonzero((size > 0) & (time > 0))
     if not len(timed):
         return empty(theme, "No transfer of a known size was timed.")
-    kinds = pa.table({name: commands[name].cast(pa.string()) for name in ("kind", "direction")})
-    kinds = kinds.take(timed).append_column("rows", [timed])
+    kinds, directions = (coded(commands[name]).take(timed) for name in ("kind", "direction"))
     data: list[Json] = []
-    groups = kinds.group_by(["kind", "direction"], use_threads=False).aggregate([("rows", "list")])
-    for kind, direction, every in zip(*groups.columns, strict=True):
-        rows = numbers(every.values)[:: -(-len(every) // POINTS)]
+    for _, every in split_by(coded(mix(kinds.codes, directions.codes)).codes):
+        kind, direction = (values[codes[every[0]]] for values, codes in (kinds, directions))
+        rows = timed[every[:: -(-len(every) // POINTS)]]
         name = f"{kind}, {direction}".replace("_", " ") if direction.is_valid else str(kind)
         pairs = zip(size[rows].tolist(), time[rows].tolist(), strict=True)
         data.append(

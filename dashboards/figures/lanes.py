@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from urtrace.dashboards import units
 from urtrace.dashboards.figures.canvas import Canvas, Outline
 from urtrace.dashboards.index.lanes import Lane
 from urtrace.dashboards.index.scene import HEIGHTS, PADDING, Scene
-from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
+from urtrace.dashboards.theme import LIGHT, Figure, Json, Theme, empty, figure, label
 
 __all__ = ["MARGIN", "Outline", "row_labels", "timeline"]
 
@@ -23,7 +22,7 @@ def timeline(
     chosen: Sequence[Outline] = (),
     hover: bool = True,
     headings: bool = True,
-) -> go.Figure:
+) -> Figure:
     """An arrow leads from the first of the `chosen` spans to each of the others.
 
     The viewer leaves out the hover texts and the headings, which HTML draws much sooner.

@@ -1,13 +1,12 @@
 """Memory and the queues' load, over a window of time."""
 
 import numpy as np
-import plotly.graph_objects as go
 
 from urtrace.dashboards import units
 from urtrace.dashboards.index.blocks import Blocks
 from urtrace.dashboards.index.memory import Curve
 from urtrace.dashboards.index.scene import Scene
-from urtrace.dashboards.theme import LIGHT, Json, Theme, empty, figure, label
+from urtrace.dashboards.theme import LIGHT, Figure, Json, Theme, empty, figure, label
 from urtrace.read.arrays import NEVER, Array
 
 BINS = 120
@@ -25,7 +24,7 @@ def steps(curve: Curve, scene: Scene) -> tuple[Array, Array]:
     return np.append(times, scene.end), np.append(live, live[-1])
 
 
-def memory(scene: Scene, theme: Theme = LIGHT) -> go.Figure:
+def memory(scene: Scene, theme: Theme = LIGHT) -> Figure:
     curves = sorted(scene.curves, key=lambda named: -named[1].peak.max())[:SERIES]
     if not curves:
         return empty(theme, "No memory was allocated.")
@@ -35,7 +34,7 @@ def memory(scene: Scene, theme: Theme = LIGHT) -> go.Figure:
     return _lines(scene, theme, lines, {"title": "live memory", "ticksuffix": f" {name}"})
 
 
-def utilisation(scene: Scene, theme: Theme = LIGHT) -> go.Figure:
+def utilisation(scene: Scene, theme: Theme = LIGHT) -> Figure:
     layer, edges = scene.layers["commands"], np.linspace(scene.start, scene.end, BINS + 1)
     lines = []
     for lane in scene.lanes:
@@ -62,7 +61,7 @@ def _busy(blocks: Blocks, edges: Array) -> Array:
 
 def _lines(
     scene: Scene, theme: Theme, lines: list[tuple[str, Array, Array]], yaxis: Json
-) -> go.Figure:
+) -> Figure:
     scale = units.Scale.of(scene.start, scene.end)
     data = [
         {

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from urtrace.analysis.amounts import counted
 from urtrace.analysis.comparison import Change
 from urtrace.analysis.functions import FunctionTime
 from urtrace.analysis.kernel_times import KernelTime
 from urtrace.dashboards import units
-from urtrace.dashboards.theme import LIGHT, Json, Theme, brief, empty, figure, label
+from urtrace.dashboards.theme import LIGHT, Figure, Json, Theme, brief, empty, figure, label
 
 BARS = 10
 
 
-def time_by_function(functions: Sequence[FunctionTime], theme: Theme = LIGHT) -> go.Figure:
+def time_by_function(functions: Sequence[FunctionTime], theme: Theme = LIGHT) -> Figure:
     rows = sorted(functions, key=lambda row: -row.self_ns)[:BARS]
     if not rows:
         return empty(theme, "No calls were recorded.")
@@ -25,7 +23,7 @@ def time_by_function(functions: Sequence[FunctionTime], theme: Theme = LIGHT) ->
     return _bars(theme, names, series, notes, "time outside nested calls")
 
 
-def kernels(times: Sequence[KernelTime], theme: Theme = LIGHT) -> go.Figure:
+def kernels(times: Sequence[KernelTime], theme: Theme = LIGHT) -> Figure:
     rows = sorted((row for row in times if row.timed), key=lambda row: -row.total_ns)[:BARS]
     if not rows:
         return empty(theme, "No kernel was timed.")
@@ -34,7 +32,7 @@ def kernels(times: Sequence[KernelTime], theme: Theme = LIGHT) -> go.Figure:
     return _bars(theme, [row.name for row in rows], series, notes, "time on the device")
 
 
-def changes(found: Sequence[Change], theme: Theme = LIGHT) -> go.Figure:
+def changes(found: Sequence[Change], theme: Theme = LIGHT) -> Figure:
     times = (change for change in found if change.measure == "time")
     rows = sorted(times, key=lambda change: -abs(change.new - change.old))[:BARS]
     if not rows:
@@ -46,7 +44,7 @@ def changes(found: Sequence[Change], theme: Theme = LIGHT) -> go.Figure:
 
 def _bars(
     theme: Theme, names: list[str], series: dict[str, list[int]], notes: list[str], title: str
-) -> go.Figure:
+) -> Figure:
     largest = max(1, *map(max, series.values()))
     name, unit = units.unit_for(largest)
     places = list(range(len(names)))

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from importlib import resources
 
 import jinja2
-from plotly.offline import get_plotlyjs
 
 from urtrace.analysis.amounts import counted
 from urtrace.dashboards import headlines, units
+from urtrace.dashboards.figures import for_browsers
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.report import pictures
 from urtrace.dashboards.report.calls import CallLines
@@ -46,13 +46,14 @@ _TEMPLATES.filters |= {
 
 
 def report(index: Index, version: str) -> bytes:
-    library, script = get_plotlyjs(), _text("report/report.js")
-    with ThreadPoolExecutor(1) as pool:  # zlib lets the figures be drawn meanwhile
+    library, script = for_browsers.library().read_bytes(), _text("report/report.js")
+    with ThreadPoolExecutor(1) as pool:  # zlib lets the rest go on meanwhile
         packed_library = pool.submit(pictures.packed, library)
         views = pictures.views(index)
         figures = pictures.packed_figures(index, views)
+        template = _TEMPLATES.get_template("report.html")
     began = datetime.fromtimestamp(index.origin // 10**9, UTC) if index.origin else None
-    page = _TEMPLATES.get_template("report.html").render(
+    page = template.render(
         _common(index),
         version=version,
         began=began and f"{began:%Y-%m-%d %H:%M:%S} UTC",
@@ -61,7 +62,7 @@ def report(index: Index, version: str) -> bytes:
         call=CallLines(index),
         style=_text("app/assets/theme.css") + _text("report/report.css"),
         script=script,
-        hashes=" ".join(f"'sha256-{_digest(code)}'" for code in (library, script)),
+        hashes=" ".join(f"'sha256-{_digest(code)}'" for code in (library, script.encode())),
         library=packed_library.result(),
         figures=figures,
     )
@@ -87,5 +88,5 @@ def _text(name: str) -> str:
     return _FILES.joinpath(name).read_text(encoding="utf-8")
 
 
-def _digest(script: str) -> str:
-    return base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+def _digest(script: bytes) -> str:
+    return base64.b64encode(hashlib.sha256(script).digest()).decode()

@@ -4,15 +4,15 @@ import base64
 import gzip
 from typing import NamedTuple
 
-from plotly.io.json import to_json_plotly
+import msgspec
 
 from urtrace.analysis import transfers
 from urtrace.analysis.finding import Finding
 from urtrace.dashboards import figures, headlines
+from urtrace.dashboards.figures.for_browsers import encoded
 from urtrace.dashboards.figures.lanes import MARGIN
 from urtrace.dashboards.index import Index
 from urtrace.dashboards.index.scene import Scene, scene
-from urtrace.dashboards.plots import outlines
 from urtrace.dashboards.theme import THEMES, Json, Theme
 
 BUDGET = 4_000_000  # bytes on the page; plotly.js takes 2 MB more, and the text at most 3 MB
@@ -49,8 +49,9 @@ def views(index: Index) -> list[View]:
     ]
 
 
-def packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
+def packed(data: bytes) -> str:
+    """Level 6 would save 4%, and take nearly twice as long."""
+    return base64.b64encode(gzip.compress(data, 4, mtime=0)).decode()
 
 
 def packed_figures(index: Index, shown: list[View]) -> str:
@@ -65,20 +66,20 @@ def packed_figures(index: Index, shown: list[View]) -> str:
             for name, theme in THEMES.items()
         }
         more = [part.earlier_lanes + part.more_lanes for part in scenes]
-        text = packed(to_json_plotly({"charts": charts, "timelines": timelines, "more": more}))
+        text = packed(msgspec.json.encode({"charts": charts, "timelines": timelines, "more": more}))
         if len(text) <= BUDGET:
             break
     return text
 
 
 def _scene(index: Index, view: View, width: int) -> Scene:
-    first = 0 if view.call is None else outlines(index, view.call)[0].row
+    first = 0 if view.call is None else headlines.outlines(index, view.call)[0].row
     return scene(index, view.start, view.end, width, first=first)
 
 
 def _timeline(index: Index, view: View, part: Scene, theme: Theme, hover: bool) -> Json:
-    chosen = [] if view.call is None else outlines(index, view.call)
-    return dict(figures.timeline(part, theme, chosen=chosen, hover=hover).to_dict())
+    chosen = [] if view.call is None else headlines.outlines(index, view.call)
+    return encoded(figures.timeline(part, theme, chosen=chosen, hover=hover))
 
 
 def _charts(index: Index, theme: Theme) -> dict[str, Json]:
@@ -89,4 +90,4 @@ def _charts(index: Index, theme: Theme) -> dict[str, Json]:
         "memory": figures.memory(scene(index, width=480, search="memory"), theme),
         "transfers": figures.transfers(index.device.sample(transfers.KINDS), theme),
     }
-    return {name: figure.to_dict() for name, figure in charts.items()}
+    return {name: encoded(figure) for name, figure in charts.items()}

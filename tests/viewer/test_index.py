@@ -116,7 +116,7 @@ def test_memory_keeps_its_peak_at_any_width(heat, monkeypatch):
 
 def test_utilisation_adds_up_to_the_busy_time(heat):
     drawn = scene(Index(heat.path).build(findings=False), width=4000)
-    busy = sum(line.y[:-1].mean() for line in figures.utilisation(drawn).data) * drawn.end
+    busy = sum(line["y"][:-1].mean() for line in figures.utilisation(drawn)["data"]) * drawn.end
     assert busy == pytest.approx(heat.utilisation().busy_ns.sum(), rel=0.05)
 
 
@@ -133,13 +133,13 @@ def test_plotly_accepts_every_figure(heat, scenario):
             figures.durations(np.arange(1000)),
             figures.changes(compare(trace.source, heat.source).changes),
         ):
-            assert go.Figure(figure.to_dict()).data  # which validates
+            assert go.Figure(figure).data  # which validates
 
 
 def test_a_kernel_named_script_stays_text(tab):
     name = "<script>alert(1)</script>%{x}<br>"
     figure = figures.kernels([KernelTime(name, 1, 1, 5, 5, 5, 5, 5)])
-    tab.page.set_content(figure.to_html(config={"displayModeBar": False}))
+    tab.page.set_content(go.Figure(figure).to_html(config={"displayModeBar": False}))
     assert tab.page.locator(".ytick").text_content().strip() == name
 
 

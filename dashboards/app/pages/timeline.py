@@ -9,11 +9,12 @@ from urtrace.dashboards.app.session import Session
 from urtrace.dashboards.app.view import View
 from urtrace.dashboards.app.widgets import Page, Widget, field, line, link, note, widget
 from urtrace.dashboards.figures.canvas import Outline, extents
+from urtrace.dashboards.figures.for_browsers import encoded
 from urtrace.dashboards.figures.lanes import MARGIN, row_labels
+from urtrace.dashboards.headlines import outlines
 from urtrace.dashboards.index import CALLS, Index
 from urtrace.dashboards.index.scene import Scene, scene
 from urtrace.dashboards.index.spans import RUNNING, Row
-from urtrace.dashboards.plots import outlines
 from urtrace.dashboards.theme import Json, brief, shorten
 
 STRIP = 300  # bars in the strip that shows the whole run
@@ -73,7 +74,7 @@ def timeline(index: Index, view: View, drawn: Scene, trace: int) -> Json:
     return {
         "trace": trace,
         "name": shorten(index.source.path.name, 80),
-        "figure": figure.to_dict(),
+        "figure": encoded(figure),
         "headings": [(n.top, shorten(n.title, 80), shorten(n.detail, 80)) for n in drawn.lanes],
         "rows": [(middle, shorten(name, 40)) for middle, name in row_labels(drawn)],
         "start": drawn.start,
