@@ -2,11 +2,12 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from urtrace.errors import UrtraceError
@@ -36,7 +37,18 @@ COMMANDS = (
     "demo",
     "doctor",
 )
-_START_NO_PROGRAM = ("log", "summary", "check", "query", "diff", "export", "report", "pack")
+_START_NO_PROGRAM = (
+    "log",
+    "summary",
+    "check",
+    "query",
+    "diff",
+    "export",
+    "report",
+    "notebook",
+    "pack",
+    "dump",
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,6 +72,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
             complain(error)
         status = error.status if isinstance(error, CannotRunError) else 2
     return status if status >= 0 else die_of(-status)
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """Around a command's heavy imports. They leave little garbage, and looking for it among their
+    objects, then and again at exit, would take a fifth of a short command's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def complain(message: object) -> None:

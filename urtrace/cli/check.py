@@ -2,7 +2,7 @@
 
 import argparse
 
-from urtrace.cli import scope
+from urtrace.cli import loading, scope
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.analysis.findings import check
-    from urtrace.export.findings import report_json, report_text
+    with loading():
+        from urtrace.analysis.findings import check
+        from urtrace.export.findings import report_json, report_text
 
     report = check(scope.source(options), scheduler=options.scheduler)
     print(report_json(report) if options.json else report_text(report, options.all))

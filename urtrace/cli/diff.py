@@ -3,7 +3,7 @@
 import argparse
 import re
 
-from urtrace.cli import scope
+from urtrace.cli import loading, scope
 from urtrace.errors import UrtraceError
 
 MEASURES = ("time", "count", "memory")
@@ -32,11 +32,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.fail_on and options.fail_over is None:
         raise UrtraceError("--fail-on needs --fail-over")
-    from urtrace.analysis.ahead import read_apart
-    from urtrace.analysis.compared_parts import compare_by_parts
-    from urtrace.analysis.comparison import gate
-    from urtrace.export.comparison import comparison_json, comparison_text
-    from urtrace.read.source import Source
+    with loading():
+        from urtrace.analysis.ahead import read_apart
+        from urtrace.analysis.compared_parts import compare_by_parts
+        from urtrace.analysis.comparison import gate
+        from urtrace.export.comparison import comparison_json, comparison_text
+        from urtrace.read.source import Source
 
     old, new = Source(options.old), Source(options.new)
     found = compare_by_parts(old, new, options.scheduler, read_apart)

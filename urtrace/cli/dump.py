@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from urtrace.cli import complain
+from urtrace.cli import complain, loading
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -12,9 +12,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.dump import dump
-    from urtrace.export.scalars import printable
-    from urtrace.read.source import Source
+    with loading():
+        from urtrace.export.dump import dump
+        from urtrace.export.scalars import printable
+        from urtrace.read.source import Source
 
     source = Source(options.trace)
     outcomes = list(dump(source, Path(options.output or f"{source.path.resolve().name}-dump")))

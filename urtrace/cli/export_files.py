@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 
-from urtrace.cli import complain, scope
+from urtrace.cli import complain, loading, scope
 from urtrace.errors import UrtraceError
 from urtrace.times import nanoseconds
 
@@ -37,11 +37,12 @@ def run(options: argparse.Namespace) -> int:
     if options.output == "-" and options.to in ("perfetto", "parquet") and os.isatty(1):
         raise UrtraceError(f"{options.to} is binary: send it to a file or a pipe")
 
-    from urtrace.analysis.amounts import counted
-    from urtrace.export.files.export import export
-    from urtrace.export.files.selection import Selected, Selection
-    from urtrace.export.new_files import clean_up_if_terminated
-    from urtrace.export.progress import progress_bar
+    with loading():
+        from urtrace.analysis.amounts import counted
+        from urtrace.export.files.export import export
+        from urtrace.export.files.selection import Selected, Selection
+        from urtrace.export.new_files import clean_up_if_terminated
+        from urtrace.export.progress import progress_bar
 
     clean_up_if_terminated()
     source = scope.source(options)

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from urtrace.cli import scope
+from urtrace.cli import loading, scope
 from urtrace.errors import UrtraceError
 
 
@@ -17,11 +17,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.analysis.ahead import read_ahead
-    from urtrace.analysis.batch import SIZE, Batch, batches
-    from urtrace.export.columns import data_of
-    from urtrace.export.json_log import JsonLog
-    from urtrace.export.log import TextLog
+    with loading():
+        from urtrace.analysis.ahead import read_ahead
+        from urtrace.analysis.batch import SIZE, Batch, batches
+        from urtrace.export.columns import data_of
+        from urtrace.export.json_log import JsonLog
+        from urtrace.export.log import TextLog
 
     if options.follow and (options.rank or options.pid or options.host):
         raise UrtraceError("--follow reads every process: it takes no --rank, --pid or --host")

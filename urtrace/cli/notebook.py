@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from urtrace.cli import complain
+from urtrace.cli import complain, loading
 from urtrace.errors import UrtraceError
 
 QUESTIONS = ("first-look", "idle-device", "find-leak", "compare-runs")
@@ -21,9 +21,10 @@ def run(options: argparse.Namespace) -> int:
     if (question == "compare-runs") != bool(options.new):
         raise UrtraceError(f"{question} takes {'one trace' if options.new else 'two traces'}")
 
-    from urtrace.dashboards.notebooks import starter
-    from urtrace.export.new_files import new_file
-    from urtrace.read.source import Source
+    with loading():
+        from urtrace.dashboards.notebooks import starter
+        from urtrace.export.new_files import new_file
+        from urtrace.read.source import Source
 
     traces = [os.path.abspath(Source(path).path) for path in (options.trace, options.new) if path]
     path = options.output or f"{traces[0]}-{question}.ipynb"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from urtrace.cli import complain
+from urtrace.cli import complain, loading
 from urtrace.errors import UrtraceError
 from urtrace.times import nanoseconds
 
@@ -65,12 +65,13 @@ class Plan:
         # Arrow's own allocator would keep a second heap, of some 100 MB, beside numpy's.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin at first
-        from urtrace.analysis.parts import parts_of
-        from urtrace.export.otlp.by_parts import ExportByParts
-        from urtrace.export.otlp.exporter import Export, Options
-        from urtrace.export.otlp.model import Mapping
-        from urtrace.export.otlp.sender import Patience
-        from urtrace.read.source import Source
+        with loading():
+            from urtrace.analysis.parts import parts_of
+            from urtrace.export.otlp.by_parts import ExportByParts
+            from urtrace.export.otlp.exporter import Export, Options
+            from urtrace.export.otlp.model import Mapping
+            from urtrace.export.otlp.sender import Patience
+            from urtrace.read.source import Source
 
         given = vars(self._options) | {"min_duration_ns": self._options.min_duration}
         mapping = Mapping._make(given[field] for field in Mapping._fields)

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from urtrace.cli import complain, scope
+from urtrace.cli import complain, loading, scope
 from urtrace.errors import UrtraceError
 
 
@@ -19,10 +19,11 @@ def run(options: argparse.Namespace) -> int:
     if options.output == "-" and os.isatty(1):
         raise UrtraceError("a pack is binary: send it to a file or a pipe")
 
-    from urtrace.analysis.amounts import counted, size
-    from urtrace.export.new_files import STDOUT, new_file
-    from urtrace.export.pack import write_pack
-    from urtrace.export.progress import progress_bar
+    with loading():
+        from urtrace.analysis.amounts import counted, size
+        from urtrace.export.new_files import STDOUT, new_file
+        from urtrace.export.pack import write_pack
+        from urtrace.export.progress import progress_bar
 
     source = scope.source(options)
     output = options.output or f"{os.path.abspath(options.trace)}.urt"

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from urtrace.cli import complain, scope
+from urtrace.cli import complain, loading, scope
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.sql.database import query
-    from urtrace.export.sql.printing import as_json, as_text
+    with loading():
+        from urtrace.export.sql.database import query
+        from urtrace.export.sql.printing import as_json, as_text
 
     text = sys.stdin.read() if options.sql == "-" else options.sql
     with query(scope.source(options), text) as (result, losses):

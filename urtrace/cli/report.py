@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from urtrace.cli import complain
+from urtrace.cli import complain, loading
 from urtrace.version import VERSION
 
 
@@ -23,9 +23,10 @@ def run(options: argparse.Namespace) -> int:
 
 
 def write_report(trace: str, path: str) -> None:
-    from urtrace.dashboards.index import Index
-    from urtrace.dashboards.report import report
-    from urtrace.export.new_files import new_file
+    with loading():
+        from urtrace.dashboards.index import Index
+        from urtrace.dashboards.report import report
+        from urtrace.export.new_files import new_file
 
     index = Index(trace)
     with new_file(path) as file:

@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from urtrace.cli import scope
+from urtrace.cli import loading, scope
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +15,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.summary import print_summary, summary_json
+    with loading():
+        from urtrace.export.summary import print_summary, summary_json
 
     if options.json:
         print(summary_json(scope.source(options), options.scheduler))

@@ -4,6 +4,8 @@ import argparse
 import os
 from pathlib import Path
 
+from urtrace.cli import loading
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE", type=Path)
@@ -20,7 +22,8 @@ def port(text: str) -> int:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.dashboards.app.server import serve
+    with loading():
+        from urtrace.dashboards.app.server import serve
 
     paths = [path for path in (options.trace, options.other) if path]
     serve(paths, options.port, browser=not options.no_browser, follow=options.follow)

@@ -2,14 +2,17 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Iterator
-
-from rich.console import Console
-from rich.progress import Progress
 
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: int | None) -> Iterator[Callable[[int], None]]:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    if not os.isatty(2):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
         yield functools.partial(progress.advance, progress.add_task(title, total=total))

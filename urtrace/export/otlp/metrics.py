@@ -15,7 +15,7 @@ from urtrace.export.otlp.command_spans import DeviceBatch
 from urtrace.export.otlp.instruments import Durations, Level, Sum
 from urtrace.export.otlp.places import PARENT
 from urtrace.export.otlp.spans import Mapped
-from urtrace.read.arrays import mix
+from urtrace.read.arrays import mix, split_by
 
 _FUNCTION = "urtrace.api", "code.function.name"
 _LONGEST_NAME = 200  # back ends refuse long labels, and templates make long names
@@ -88,9 +88,9 @@ class Metrics:
             (end - start, end),
             (rows, device.ids, device.kept),
         )
-        moved = table.select(["process", "kind", "direction", "bytes"])
-        groups = moved.filter(moved["bytes"].is_valid()).group_by(
-            ["process", "kind", "direction"], use_threads=False
-        )
-        for row in groups.aggregate([("bytes", "sum")]).to_pylist():
-            self._moved.add(row["process"], (row["kind"], row["direction"]), row["bytes_sum"])
+        # Arrow's own grouping takes longer to import than a small trace takes to send.
+        sized, sizes = np.flatnonzero(present(table["bytes"])), numbers(table["bytes"])
+        keys = [coded(table[name]).take(sized) for name in ("process", "kind", "direction")]
+        for _, at in split_by(coded(mix(*(key.codes for key in keys))).codes):
+            process, kind, direction = (values[codes[at[0]]].as_py() for values, codes in keys)
+            self._moved.add(process, (kind, direction), int(sizes[sized[at]].sum()))
