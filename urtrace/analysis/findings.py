@@ -32,6 +32,8 @@ from urtrace.analysis.scan import Scan, scans
 from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
 
+CHECKED_SIZE = 2 * SIZE
+
 
 class Rule(Protocol):
     def add(self, scan: Scan) -> None: ...
@@ -131,7 +133,7 @@ class Checker:
         return sorted((found for rule in self._rules for found in rule.findings()), key=_urgency)
 
 
-def check(source: Source, batch_size: int = 2 * SIZE, scheduler: Scheduler = None) -> Report:
+def check(source: Source, batch_size: int = CHECKED_SIZE, scheduler: Scheduler = None) -> Report:
     parts = numbered_parts(source, scheduler, batch_size)
     return report_of(each(partial(_check, batch_size), parts, scheduler))
 
