@@ -5,18 +5,23 @@ It is read in stages, the quickest first, and can be asked at any moment by othe
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Protocol
+
+import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import Batch, batches
-from urtrace.analysis.findings import Report, check
+from urtrace.analysis.commands import Commands
+from urtrace.analysis.findings import CHECKED_SIZE, Cases, Checker, Report, check, report_of
 from urtrace.analysis.functions import TimeByFunction
 from urtrace.analysis.ranks import RankLoad, Ranks
-from urtrace.analysis.scan import scans
+from urtrace.analysis.scan import Scan, scans
+from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.dashboards.index.calls import Calls, Ranges
 from urtrace.dashboards.index.device import Device
 from urtrace.dashboards.index.memory import Memory
+from urtrace.dashboards.index.merging import Merger
 from urtrace.dashboards.index.objects import Objects
 from urtrace.export.log import origin_of
 from urtrace.read.source import Source
@@ -41,7 +46,7 @@ class Index:
         self._last = max(
             (self.source.start_of(c) + c.span for c in self.source.chunks.values()), default=0
         )
-        self._due = 0.0
+        self._due, self._scanned = 0.0, 0
 
     @property
     def origin(self) -> int:
@@ -64,8 +69,8 @@ class Index:
     @property
     def progress(self) -> float:
         """The share of this stage that is done."""
-        done = self.calls.spans if self.stage == CALLS else self.objects.site_of_call
-        return min(1.0, len(done) / max(1, self._expected))
+        done = len(self.calls.spans) if self.stage == CALLS else self._scanned
+        return min(1.0, done / max(1, self._expected))
 
     def build(self, findings: bool = True, give_way: Callable[[], object] = bool) -> "Index":
         """Reads the trace as it was when opened. `give_way` may block between batches of calls."""
@@ -73,42 +78,60 @@ class Index:
         for batch in read_ahead(batches(self.source, handles=False)):
             ranks.add(batch)
             self._add_calls(batch)
-            self._publish(batch, self.calls)
+            self._publish(batch.last, self.calls)
             if not batch.last:
                 give_way()
         self._enter(OBJECTS)
-        for batch in self._add_objects(batches(self.source)):
-            self._publish(batch, self.device, self.memory, self.objects)
-            del batch  # with every live handle, before the next is read
-        self.ranks = ranks.rows(self.device.utilisation)
-        if findings:
-            self._check()
+        # By parts, so that the live handles of a whole job are never in memory together.
+        parts = numbered_parts(self.source, None, CHECKED_SIZE)
+        merger = Merger(waits=len(parts) > 1)
+        cases = (self._add_part(part, merger, findings) for part in parts)
+        report = report_of(filter(None, cases))
+        merger.finish()
+        self._publish(True, self.device, self.memory)
+        self.ranks, self.report = ranks.rows(self.device.utilisation), report if findings else None
         self._enter(DONE)
         return self
 
     def follow(self, forever: bool = False) -> None:
         """Reads a trace that is being written, until its processes have ended."""
         self._enter(FOLLOWING)
-        growing = batches(self.source, follow=True, until=bool if forever else None)
-        for batch in self._add_objects(growing):
+        commands, merger = Commands(), Merger(waits=False)
+        for scan in scans(batches(self.source, follow=True, until=bool if forever else None)):
+            self.source, batch = scan.frame.source, scan.batch  # a followed trace has its own
+            self._add_objects(scan, commands.add(batch), merger)
             self._add_calls(batch)
-            self._publish(batch, self.calls, self.device, self.memory, self.objects)
+            caught_up = batch.frame.horizon >= self._last  # and the next batch may never come
+            self._publish(batch.last or caught_up, self.calls, self.device, self.memory)
+            del scan, batch
         self._sum_again()
-        self._check()
+        self._enter(FINDINGS)
+        self.report = check(self.source)
         self._enter(DONE)
 
     def _add_calls(self, batch: Batch) -> None:
         self.calls.add(batch, self.stage == FOLLOWING)
         self.ranges.add(batch)
+        self.losses = batch.losses
 
-    def _add_objects(self, read: Iterator[Batch]) -> Iterator[Batch]:
-        for scan in scans(read):
-            self.source = scan.frame.source  # a followed trace has one of its own
-            self.objects.add(scan)
-            self.device.add(scan.batch)
-            self.memory.add(scan)
-            yield scan.batch
-            del scan
+    def _add_part(self, part: Source, merger: Merger, findings: bool) -> Cases | None:
+        commands, checker = Commands(), Checker()
+        for scan in scans(batches(part, size=CHECKED_SIZE)):
+            final = commands.add(scan.batch)
+            self._add_objects(scan, final, merger)
+            if findings:
+                checker.add(scan, final)
+            self._publish(False, self.device, self.memory)
+            del scan  # with every live handle, before the next is read
+        self.objects.end_part()
+        self.memory.end_part()
+        return checker.cases() if findings else None
+
+    def _add_objects(self, scan: Scan, commands: pa.Table, merger: Merger) -> None:
+        self.objects.add(scan, merger)
+        self.device.add(commands, scan.frame.source.first_process, merger)
+        self.memory.add(scan, merger)
+        self._scanned += scan.batch.count
 
     def _sum_again(self) -> None:
         """Following saw calls before they had returned, and processes only as they began."""
@@ -118,18 +141,12 @@ class Index:
             ranks.add(batch)
         self.calls.functions, self.ranks = functions.rows(), ranks.rows(self.device.utilisation)
 
-    def _check(self) -> None:
-        self._enter(FINDINGS)
-        self.report = check(self.source)
-
-    def _publish(self, batch: Batch, *parts: _Summed) -> None:
-        """Summing up takes at most a tenth of the time, unless the next batch may never come."""
+    def _publish(self, now: bool, *sums: _Summed) -> None:
+        """Unless it must be `now`, summing up takes at most a tenth of the time."""
         began = time.monotonic()
-        caught_up = self.stage == FOLLOWING and batch.frame.horizon >= self._last
-        if batch.last or caught_up or began >= self._due:
-            for part in parts:
-                part.publish()
-            self.losses = batch.losses
+        if now or began >= self._due:
+            for summed in sums:
+                summed.publish()
             self._due = began + 10 * (time.monotonic() - began)
 
     def _enter(self, stage: str) -> None:

@@ -5,13 +5,12 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pyarrow as pa
 
-from urtrace.analysis.batch import Batch
 from urtrace.analysis.command_groups import column
-from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
 from urtrace.analysis.kernel_times import KernelTime
 from urtrace.analysis.transfers import Transfer
 from urtrace.analysis.utilisation import DeviceUse
+from urtrace.dashboards.index.merging import Merger, in_whole
 from urtrace.dashboards.index.spans import Kind, Row, Spans
 from urtrace.export.columns import numbers
 from urtrace.read.arrays import NONE, Array, lookup, mix
@@ -28,12 +27,12 @@ class Device:
         self.kernels: list[KernelTime] = []
         self.transfers: list[Transfer] = []
         self.utilisation: list[DeviceUse] = []
-        self._commands, self._work = Commands(), DeviceWork()
+        self._work = DeviceWork()
 
-    def add(self, batch: Batch) -> None:
-        commands = self._commands.add(batch)
+    def add(self, commands: pa.Table, first_process: int, merger: Merger) -> None:
         if not len(commands):
             return
+        commands = in_whole(commands, first_process)
         self._work.add(commands)
         start, end = column(commands, "start_ns"), column(commands, "end_ns")
         untimed = start == NONE
@@ -47,10 +46,12 @@ class Device:
                 )
             ]
 
-        self.spans.append(
-            np.where(untimed, column(commands, "queued_ns"), start),
-            np.maximum(end - start, 0),
-            self.spans.codes(mix(untimed, *(column(commands, n) for n in _NAMES)), kinds_at),
+        merger.add(
+            self.spans.append,
+            column(commands, "call"),
+            start=np.where(untimed, column(commands, "queued_ns"), start),
+            duration=np.maximum(end - start, 0),
+            kind=self.spans.codes(mix(untimed, *(column(commands, n) for n in _NAMES)), kinds_at),
             **{name: column(commands, name) for name in ("call", "bytes")},
             **{name: _three(commands[name].combine_chunks()) for name in _SIZES},
         )

@@ -7,6 +7,7 @@ import numpy as np
 from urtrace.analysis import memory
 from urtrace.analysis.command_groups import Keys
 from urtrace.analysis.scan import Scan
+from urtrace.dashboards.index.merging import Merger, in_whole
 from urtrace.dashboards.index.store import PAGE, Store
 from urtrace.export.columns import numbers
 from urtrace.read.arrays import Array, firsts, lasts, split_by
@@ -34,9 +35,12 @@ class Memory:
         self._memory, self._pools = memory.Memory(), Keys("process", "device", "kind")
         self._store = Store(time="i8", live="i8", pool="i4")
         self._pages: list[_Page] = []
+        self._earlier: list[memory.Peak] = []  # of other parts
+        self._first_process = 0
 
-    def add(self, scan: Scan) -> None:
-        changes = self._memory.add(scan)
+    def add(self, scan: Scan, merger: Merger) -> None:
+        self._first_process = scan.frame.source.first_process
+        changes = in_whole(self._memory.add(scan), self._first_process)
         if not len(changes):
             return
         for name in ("device", "kind"):
@@ -44,7 +48,13 @@ class Memory:
             changes = changes.set_column(at, name, changes[name].dictionary_encode())
         pool = self._pools.of(changes, np.arange(len(changes)))
         time, live = numbers(changes["time_ns"]), numbers(changes["live_bytes"])
-        self._store.append(time=time, live=live, pool=pool)
+        merger.add(self._append, time, time=time, live=live, pool=pool)
+
+    def end_part(self) -> None:
+        self._earlier, self._memory = self._peaks(), memory.Memory()
+
+    def _append(self, **columns: Array) -> None:
+        self._store.append(**columns)
         for page in range(len(self._pages), len(self._store) // PAGE):
             pools = self._read(slice(page * PAGE, (page + 1) * PAGE))
             first, last = (self._store.row(page * PAGE + at)["time"] for at in (0, PAGE - 1))
@@ -53,7 +63,11 @@ class Memory:
             self._pages.append(_Page(first, last, thinned))
 
     def publish(self) -> None:
-        self.peaks = self._memory.peaks()
+        self.peaks = sorted(self._peaks(), key=lambda peak: -peak.peak_bytes)
+
+    def _peaks(self) -> list[memory.Peak]:
+        own = self._memory.peaks()
+        return self._earlier + [p._replace(process=p.process + self._first_process) for p in own]
 
     def window(self, start: int, end: int, step: int) -> list[Curve]:
         """Each curve begins with what is live at `start`."""

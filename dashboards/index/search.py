@@ -86,12 +86,10 @@ def search_calls(spans: Spans, wanted: CallFilter, paging: Paging) -> tuple[Arra
 
 def search_handles(objects: Objects, text: str, held: bool, paging: Paging) -> tuple[Array, int]:
     """`text` is a name such as queue#2, an address, or part of a kind, type or kernel name."""
-    store, types, blocks = objects.handles, objects.types, objects.handles.blocks()
+    store, blocks = objects.handles, objects.handles.blocks()
     text, _, number = text.strip().lower().partition("#")
-    kinds = [types.kinds[kind] for kind in types.kind_of]
-    names = zip(kinds, types.names, types.apis, strict=False)
     of_type = np.array(
-        [text == n[0] if number else text in " ".join(n).lower() for n in names], bool
+        [text == t.kind if number else text in " ".join(t).lower() for t in objects.types], bool
     )
     of_kernel = np.array([*(text in name.lower() for name in objects.kernel_names), False])
     address = int(text, 16) if re.fullmatch("0x[0-9a-f]{1,16}", text) else None

@@ -80,6 +80,9 @@ def page(session: Session, view: View) -> Page:
 
 def _about(index: Index, view: View, kernel: KernelTime) -> list[Any]:
     launches = index.device.sample(["kernel"], kernel.name)
+    heading = line(text(kernel.name, "code", 4000))
+    if not len(launches):  # a job's are there only once all its parts are read
+        return [card("Kernel", heading, common.not_yet(index, "Its launches were not read."))]
     times, timed = (
         numbers(launches["end_ns"]) - numbers(launches["start_ns"]),
         present(launches["end_ns"]),
@@ -94,7 +97,7 @@ def _about(index: Index, view: View, kernel: KernelTime) -> list[Any]:
         style="actions",
     )
     return [
-        card("Kernel", line(text(kernel.name, "code", 4000)), actions),
+        card("Kernel", heading, actions),
         card("Durations", plot(figures.durations(times[timed], view.colours)), *sampled),
         card(
             "Launch sizes", table("Global, Local*, Share>, Median>", _sizes(launches, times, timed))
