@@ -2,6 +2,7 @@
 
 import contextlib
 import ssl
+import threading
 from base64 import b64decode
 from email.utils import formatdate
 
@@ -16,7 +17,7 @@ from google.rpc.status_pb2 import Status
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from tests.export.receivers import NO_PROXY, closed_port, grpc_sink, http_sink
-from urtrace.endpoints import read_settings
+from urtrace.endpoints import LOGS, read_settings
 from urtrace.export.columns import BYTES, as_is, constant
 from urtrace.export.otlp import over_http, protobuf, sender
 from urtrace.export.otlp.model import Spans
@@ -249,3 +250,27 @@ def test_grpc_requests_shrink_to_the_receivers_limit():
     with grpc_sink(limit=6000) as sink:
         assert deliver(sink.url, "grpc").complete
     assert numbers_of(sink) == list(range(1, COUNT + 1))
+
+
+def test_what_is_offered_to_a_hung_receiver_waits_in_order_without_blocking():
+    released, ids = threading.Event(), np.arange(1, COUNT + 1)
+    spans = Spans(
+        ids * 0, np.stack([ids] * 3), ids - 1, constant(b"call", COUNT), ids, ids,
+        constant(None, COUNT), [],
+    )  # fmt: skip
+    [block], resource = protobuf.encode(spans), protobuf.encode_resource({"service.name": "test"})
+    with http_sink(lambda *_: released.wait() and None) as sink:
+        settings = read_settings({"OTEL_EXPORTER_OTLP_TIMEOUT": "0"}, sink.url, None)
+        # The sink reads spans, which are sent here as log records are.
+        sending = sender.Sender(settings._replace(signal=LOGS), sender.Patience(60))
+        try:
+            for at in range(0, COUNT, 100):
+                sending.add(sender.Parcel(0, resource, block[at : at + 100], ids[at : at + 100]))
+                sending.offer()
+            assert (sending.behind, sending.delivery.sent) == (True, 0)
+        finally:
+            released.set()
+        sending.flush()
+        sending.close()
+    assert [int.from_bytes(span.span_id) for span in sink.spans] == list(ids)
+    assert (sending.behind, sending.delivery.sent) == (False, COUNT)

@@ -268,6 +268,45 @@ def test_spans_do_not_wait_for_a_dead_receiver_of_metrics(scenario, tmp_path):
     assert "metric points: 0 sent" in process.said
 
 
+@contextlib.contextmanager
+def hung_for(sink, signal):
+    """Gives variables that send one signal to a receiver that answers only once it is released."""
+    released = threading.Event()
+    with http_sink(lambda *_: released.wait() and (200, {}, b"")) as hung:
+        hung.release = released.set
+        hung.env = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": sink.url,
+            f"OTEL_EXPORTER_OTLP_{signal}_ENDPOINT": f"{hung.url}/hung",
+            "OTEL_METRIC_EXPORT_INTERVAL": 1,
+        }
+        yield hung
+
+
+@pytest.mark.parametrize("name", ["METRICS", "LOGS"])
+def test_spans_do_not_wait_for_a_hung_receiver_of_another_signal(scenario, tmp_path, name):
+    with (
+        http_sink() as sink,
+        hung_for(sink, name) as hung,
+        paced(scenario, tmp_path / "t", URTRACE_OTLP=1, **hung.env) as process,
+        contextlib.ExitStack() as leaving,
+    ):
+        leaving.callback(hung.release)
+        burst(process)
+        wait_until(lambda: hung.attempts)
+        burst(process)
+        wait_until(lambda: calls_in(sink) == 4 * BURST)
+        assert len(hung.attempts) == 1
+    assert process.said.count(" sent, 0 rejected, 0 unsent") == 3
+
+
+def test_following_ends_if_a_run_has_ended_with_no_process(tmp_path):
+    urtrace("run", "-o", tmp_path / "run", "--", "true")
+    assert "spans: 0 sent" in exported(tmp_path / "run", "--follow").done.stderr
+    assert urtrace("log", tmp_path / "run", "--follow").stdout == ""
+    urtrace("env", "-o", tmp_path / "env")
+    assert export_command.more_may_come(str(tmp_path / "env"), 0)()
+
+
 def test_the_first_rank_sends_for_the_whole_job(scenario, tmp_path):
     trace = tmp_path / "trace"
     with http_sink() as sink:

@@ -27,7 +27,7 @@ from urtrace.read.frame import Frame
 from urtrace.read.losses import count_losses
 from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
-from urtrace.read.source import Source, is_being_run
+from urtrace.read.source import Source, ended_empty, is_being_run
 from urtrace.read.stream import POLL_SECONDS, Stream
 
 SIZE = 1 << 17
@@ -183,7 +183,8 @@ def batches(
         source = Source(source.path, growing=True)
 
     def all_ended() -> bool:
-        ended = bool(source.processes) and all(p.running is False for p in source.processes)
+        began = bool(source.processes) or ended_empty(source.path)
+        ended = began and all(p.running is False for p in source.processes)
         return ended and not is_being_run(source.path)
 
     stream = Stream(source, first_size or size, only)

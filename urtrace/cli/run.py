@@ -72,6 +72,7 @@ def _let_go_of_stdin_and_stdout() -> None:
 def _report(started: launch.Run, options: argparse.Namespace) -> None:
     if started.rank and not directory.finishes_last(started.trace, started.rank):
         return
+    directory.mark_if_empty(started.trace)
     if options.summary and sys.stderr:
         from pathlib import Path
 

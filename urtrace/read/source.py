@@ -205,12 +205,17 @@ class Source:
 
 
 def all_ended(trace: str | os.PathLike[str]) -> bool:
-    """Whether the trace has processes, none of them may still be running, and none is to come."""
+    """Whether no process of the trace may still be running, and none is to come."""
     if is_being_run(trace):
         return False
     read = (read_process(f"{trace}/processes/{name}") for name in files.names(f"{trace}/processes"))
     states = {process.running for process in read if process}
-    return states == {False} or pack.is_pack(str(trace))
+    return (states == {False} if states else ended_empty(trace)) or pack.is_pack(str(trace))
+
+
+def ended_empty(trace: str | os.PathLike[str]) -> bool:
+    """Whether `urtrace run` has ended with no process recorded. Else a first may yet come."""
+    return os.path.exists(f"{trace}/empty")
 
 
 def is_being_run(trace: str | os.PathLike[str]) -> bool:

@@ -51,6 +51,14 @@ def being_run(trace: str) -> Iterator[None]:
         yield
 
 
+def mark_if_empty(trace: str) -> None:
+    """Once a run has ended. With no process to have ended, its followers would wait for a first."""
+    processes = os.path.join(trace, "processes")
+    if not os.path.isdir(processes) or not os.listdir(processes):
+        with contextlib.suppress(OSError):
+            write_new(os.path.join(trace, "empty"))
+
+
 def discard(trace: str) -> None:
     """Undo `create` for a program that never started, so that the name can be used again."""
     for name in (MANIFEST, "paused", "spare"):

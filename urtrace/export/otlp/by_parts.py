@@ -77,6 +77,8 @@ class ExportByParts(Export):
             if not outlet.sender.reached:
                 outlet.sender.flush()
             self._give_up_if_unreachable(outlet, follows=False)
+        else:
+            outlet.sender.offer()
 
 
 def _encode(signals: Collection[str], options: Options, part: Source) -> Iterator[_Encoded | _End]:
@@ -111,3 +113,4 @@ class _Keeping(Outlet):
 class _Idle(Sender):
     def __init__(self) -> None:
         self.stopped, self.reached, self._waiting = False, True, []
+        self._offered, self._not_before, self._backlog_size = None, None, 0

@@ -118,11 +118,13 @@ class Pass:
 
     def _report(self, now: int) -> None:
         latest = self._latest
+        for signal in self.outlets.keys() - {TRACES}:
+            self.outlets[signal].sender.offer()
         if not latest or (now < self._due and not latest.last):
             return
         self._due = now + int(self._options.interval * 1e9)
         # Spans must not wait for a receiver of the other signals. Later points cover skipped ones.
-        if (outlet := self.outlets.get(METRICS)) and (latest.last or outlet.sender.offer()):
+        if (outlet := self.outlets.get(METRICS)) and (latest.last or not outlet.sender.behind):
             times = np.minimum(last_seen(latest.source), now).tolist()
             self._add_metrics(outlet, latest.processes, times)
         if outlet := self.outlets.get(LOGS):
@@ -174,16 +176,16 @@ class Export(Pass):
         """With `until`, it follows the trace until that is true. `advance` is told of the calls."""
         try:
             self._export(advance, until)
-            for outlet in self.outlets.values():
-                outlet.sender.flush()
+            for signal in sorted(self.outlets, key=lambda signal: signal != TRACES):
+                self.outlets[signal].sender.flush()
             self.finished = all(
                 not outlet.sender.stopped or outlet.sender.delivery.unserved
                 for outlet in self.outlets.values()
             )
         finally:
-            self.ledger.close(finished=self.finished)
             for outlet in self.outlets.values():
                 outlet.sender.close()
+            self.ledger.close(finished=self.finished)
 
     def _export(self, advance: Callable[[int], None], until: Callable[[], bool] | None) -> None:
         for calls in self.read(until):

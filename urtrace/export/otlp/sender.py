@@ -1,8 +1,10 @@
 """Packs encoded items into requests, retries as OTLP says, and accounts for every one."""
 
 import random
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -30,6 +32,7 @@ _FIRST_CONTACT_SECONDS = 1.0  # a mistyped endpoint should not take a minute to 
 _GLANCE_SECONDS = 0.25  # between looks at whether the program still runs
 _OFFER_SECONDS = 5.0
 _MOST_REASONS = 5
+_MOST_BACKLOG = 64 << 20  # bytes
 
 
 @dataclass
@@ -65,6 +68,8 @@ class Patience(NamedTuple):
 
 
 class Sender:
+    """Spans are sent as they fill requests. Other signals wait for `offer` or `flush`."""
+
     def __init__(
         self,
         settings: Settings,
@@ -77,14 +82,26 @@ class Sender:
         self._limit = REQUEST_BYTES
         self._waiting: list[Parcel] = []
         self._size = 0
-        self._not_before = 0.0
+        self._blocks = settings.signal == TRACES
+        self._offered: Future[Outcome] | None = None  # of those waiting, which then stay the same
+        self._backlog: list[Parcel] = []  # for later requests
+        self._backlog_size = 0
+        self._not_before: float | None = None  # if the last offer failed
+
+    @property
+    def behind(self) -> bool:
+        return self._not_before is not None or self._backlog_size > REQUEST_BYTES
 
     def add(self, parcel: Parcel) -> None:
         while len(parcel.items) and not self.stopped:
             offsets = offsets_of(parcel.items)
             room = self._limit - self._size - len(parcel.resource)
             fit = int(np.searchsorted(offsets, offsets[0] + room, side="right")) - 1
-            if fit <= 0 and self._waiting:
+            is_full = fit <= 0 and self._waiting
+            if not self._blocks and (is_full or self._offered or self._backlog):
+                self._put_off(parcel)
+                return
+            if is_full:
                 self.flush()
                 continue
             fit = max(fit, 1)
@@ -94,23 +111,44 @@ class Sender:
         self.delivery.unsent += self._count(parcel)
 
     def flush(self) -> None:
+        self._hear_back()
         while self._waiting:
             self._settle(self._send(self._request()))
 
-    def offer(self) -> bool:
-        """As `flush`, with one attempt and no pause. False if something is left for later."""
-        if self._waiting and time.monotonic() >= self._not_before:
-            outcome = self._transport.send(self._request())
-            if isinstance(outcome, TryAgain):
-                self._not_before = time.monotonic() + max(outcome.after, _OFFER_SECONDS)
-            else:
-                self.reached = True
-                self._settle(outcome)
-        return not self._waiting
+    def offer(self) -> None:
+        """Makes one attempt on another thread, and settles it when it is next called."""
+        if self._offered and self._offered.done():
+            self._hear_back()
+        if self._waiting and not self._offered and time.monotonic() >= (self._not_before or 0):
+            self._offered = _in_background(self._transport, self._request())
 
     def close(self) -> None:
+        if self._offered and self._offered.done():
+            self._hear_back()
         if "_transport" in vars(self):
             self._transport.close()
+
+    def _put_off(self, parcel: Parcel) -> None:
+        self._backlog.append(parcel)
+        self._backlog_size += len(data_of(parcel.items))
+        if self._backlog_size > _MOST_BACKLOG:
+            self.flush()
+
+    def _hear_back(self) -> None:
+        if not self._offered:
+            return
+        outcome, self._offered = self._offered.result(), None
+        if isinstance(outcome, TryAgain):
+            self._not_before = time.monotonic() + max(outcome.after, _OFFER_SECONDS)
+        else:
+            self.reached = True
+            self._settle(outcome)
+
+    def _add_again(self, parcels: list[Parcel]) -> None:
+        """These, and then the backlog."""
+        parcels, self._backlog, self._backlog_size = parcels + self._backlog, [], 0
+        for parcel in parcels:
+            self.add(parcel)
 
     @cached_property
     def _transport(self) -> Transport:
@@ -127,7 +165,7 @@ class Sender:
 
     def _settle(self, outcome: Outcome) -> None:
         waiting, size = self._waiting, self._size
-        self._waiting, self._size = [], 0
+        self._waiting, self._size, self._not_before = [], 0, None
         count, several = sum(map(self._count, waiting)), sum(len(p.items) for p in waiting) > 1
         match outcome:
             case Accepted():
@@ -137,8 +175,7 @@ class Sender:
                 self._accepted(waiting)
             case TooLarge() if several and size > _LEAST_REQUEST_BYTES:
                 self._limit = size // 2
-                for parcel in waiting:
-                    self.add(parcel)
+                self._add_again(waiting)
                 return
             case TooLarge():
                 self.delivery.rejected += count
@@ -151,6 +188,7 @@ class Sender:
                 self.delivery.unsent += count
                 self.stopped = True
         self._note(outcome.reason)
+        self._add_again([])
 
     def _send(self, request: Request) -> Outcome:
         began, backoff, told = time.monotonic(), 0.1, False
@@ -190,6 +228,20 @@ class Sender:
 
     def _clean(self, reason: str) -> str:
         return printable(self._settings.redact(reason)[:300])
+
+
+def _in_background(transport: Transport, request: Request) -> Future[Outcome]:
+    """An executor's thread would keep an interrupted export from ending."""
+    outcome: Future[Outcome] = Future()
+
+    def send() -> None:
+        try:
+            outcome.set_result(transport.send(request))
+        except Exception as error:  # noqa: BLE001 (`result` raises it)
+            outcome.set_exception(error)
+
+    threading.Thread(target=send, daemon=True).start()
+    return outcome
 
 
 def _connect(settings: Settings) -> Transport:
