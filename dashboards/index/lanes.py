@@ -1,7 +1,6 @@
 """Which lanes a trace has, and in what order."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os.path import basename
@@ -41,13 +40,14 @@ class Lane:
 def lanes_of(processes: list[Process], spans: dict[str, Spans], curves: list[Curve]) -> list[Lane]:
     """Each process's first thread, then its queues and memory, then its other threads."""
     lanes: dict[tuple[int, str, str], Lane] = {}
+    owners = list(map(_owner, processes))
 
     def lane(process: int, section: str, name: str) -> Lane:
         if (process, section, name) not in lanes:
             title, _, place = name.partition(" on ")
-            owner = _owner(processes[process]) if len(processes) > 1 else ""
+            owner = owners[process] if len(processes) > 1 else ""
             if section == THREAD:
-                place, owner = _owner(processes[process]), basename(processes[process].executable)
+                place, owner = owners[process], basename(processes[process].executable)
             lanes[process, section, name] = Lane(
                 section, process, title, ", ".join(filter(None, (place, owner)))
             )
@@ -76,8 +76,6 @@ def _owner(process: Process) -> str:
 
 
 def _rows(spans: Spans) -> Iterator[tuple[Row, str]]:
-    apis: dict[Row, dict[str, None]] = defaultdict(dict)
-    for kind in spans.kinds:
-        apis[kind.row][_APIS.get(kind.api, kind.api)] = None
-    for row in sorted(apis, key=lambda row: row.level):
-        yield row, "+".join(list(apis[row])[:2]).replace("OpenCL+", "CL+").replace("+OpenCL", "+CL")
+    for row, apis in sorted(spans.apis.copy().items(), key=lambda item: item[0].level):
+        labels = list(dict.fromkeys(_APIS.get(api, api) for api in apis))
+        yield row, "+".join(labels[:2]).replace("OpenCL+", "CL+").replace("+OpenCL", "+CL")

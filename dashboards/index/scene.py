@@ -98,7 +98,8 @@ def _layer(
     step: int,
 ) -> Layer:
     kinds = spans.kinds
-    top_of_kind = np.array([tops.get((name, kind.row), -1) for kind in kinds], np.int64)
+    top_of_row = np.array([tops.get((name, row), -1) for row in list(spans.rows)], np.int64)
+    top_of_kind = top_of_row[spans.row_of_kind[: len(kinds)]]
     blocks = spans.window(start, end, step, top_of_kind >= 0)
     while len(blocks.start) > MOST_BLOCKS[name] and step < end - start:
         blocks = coarsen(blocks, spans.row_of_kind, start, step := step * 2)

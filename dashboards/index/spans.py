@@ -46,10 +46,12 @@ class Spans:
     def __init__(self, *searched: str, **more: DTypeLike) -> None:
         self.store = Store(*searched, start="i8", duration="i8", kind="u4", **more)
         self.rows: dict[Row, int] = {}
+        self.apis: dict[Row, tuple[str, ...]] = {}
         self.kinds: list[Kind] = []
         self.row_of_kind: Array = np.empty(0, np.int64)
         self.end = 0  # the last time that anything began or ended
         self._codes: dict[Kind, int] = {}
+        self._shared: dict[object, object] = {}
         self._failed: Array = np.empty(0, np.int64)
         self._merged = Store(blocks=("i8", len(Blocks._fields)))
         self._pages: list[_Page] = []
@@ -61,14 +63,21 @@ class Spans:
     def codes(self, keys: Array, kinds_at: Callable[[Array], list[Kind]]) -> Array:
         """Spans with one key are of one kind, so only one of them is asked about."""
         group, examples = distinct(keys)
-        codes = [self._codes.setdefault(kind, len(self._codes)) for kind in kinds_at(examples)]
-        if len(self._codes) > len(self.kinds):
-            new = list(self._codes)[len(self.kinds) :]
-            rows = [self.rows.setdefault(kind.row, len(self.rows)) for kind in new]
-            self.row_of_kind = np.append(self.row_of_kind, rows)
+        kinds = kinds_at(examples)
+        if new := [self._learn(kind) for kind in kinds if kind not in self._codes]:
+            self.row_of_kind = np.append(self.row_of_kind, [self.rows[kind.row] for kind in new])
             self._failed = np.append(self._failed, [kind.failed for kind in new])
             self.kinds = self.kinds + new
-        return np.array(codes, np.uint32)[group]
+        return np.array([self._codes[kind] for kind in kinds], np.uint32)[group]
+
+    def _learn(self, found: Kind) -> Kind:
+        """A job has some hundreds of kinds for each rank, so they share their rows and texts."""
+        kind = Kind._make(self._shared.setdefault(part, part) for part in found)
+        self._codes[kind] = len(self._codes)
+        self.rows.setdefault(kind.row, len(self.rows))
+        if kind.api not in (apis := self.apis.get(kind.row, ())):
+            self.apis[kind.row] = *apis, kind.api
+        return kind
 
     def append(self, start: Array, duration: Array, kind: Array, **more: Array) -> None:
         self._reach(start, duration)
