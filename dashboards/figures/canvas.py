@@ -99,11 +99,14 @@ class Canvas:
 
     def hovers(self, noun: str, layer: Layer) -> Json:
         left, right = (np.clip(x, 0, self.scene.width) for x in extents(self.scene, layer))
-        blocks, texts = layer.blocks, []
-        for kind, count, time in zip(blocks.kind, blocks.spans, blocks.longest, strict=True):
+        kinds, counts, times = (
+            c.tolist() for c in (layer.blocks.kind, layer.blocks.spans, layer.blocks.longest)
+        )
+        names, texts = {k: label(brief(layer.kinds[k].name), 80) for k in set(kinds)}, []
+        for kind, count, time in zip(kinds, counts, times, strict=True):
             note = "not ended" if time == RUNNING else units.duration(time)
             among = f", the longest of {count:,} {noun}" if count > 1 else ""
-            texts.append(f"{label(brief(layer.kinds[kind].name), 80)}<br>{note}{among}")
+            texts.append(f"{names[kind]}<br>{note}{among}")
         x, y = self._x((left + right) / 2), layer.top + layer.height / 2
         return _shape(x, y, mode="lines", line={"width": 0}, hovertext=texts, hoverinfo="text")
 

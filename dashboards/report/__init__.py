@@ -29,6 +29,7 @@ def _clipped(value: object) -> object:
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("urtrace.dashboards", "report"),
     autoescape=True,
+    optimized=False,  # each is compiled once, and rendered once
     finalize=_clipped,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

@@ -12,21 +12,31 @@ MEMORY = 1 << 30
 SECONDS = 2
 MAX_LENGTH = 1 << 16
 SYCL_PREFIX = "typeinfo name for "  # SYCL names a kernel by its type
+_MOST_KNOWN = 4096
+
+# A child takes 20 ms to start, and each pass over each part of a trace asks for the same names.
+_known: dict[str, str] = {}
 
 
 def demangle(names: list[str]) -> list[str]:
     """A name that is not mangled, or cannot be demangled, stays as it is."""
+    plain = {name: _known.get(name) for name in names if name.startswith("_Z")}
+    if new := [name for name, known in plain.items() if known is None and name.isprintable()]:
+        if len(_known) > _MOST_KNOWN:
+            _known.clear()
+        _known.update(answers := _ask_child(new))
+        plain |= answers
+    return [(plain.get(name) or "").removeprefix(SYCL_PREFIX) or name for name in names]
+
+
+def _ask_child(mangled: list[str]) -> dict[str, str]:
     import subprocess
 
-    mangled = [name for name in names if name.startswith("_Z") and name.isprintable()]
-    if not mangled:
-        return names
     child = [sys.executable, "-I", "-S", __file__]
     lines = "".join(f"{name}\n" for name in mangled).encode()
     done = subprocess.run(child, input=lines, capture_output=True, check=False)
     answers = done.stdout.decode(errors="backslashreplace").split("\n")[:-1]
-    plain = dict(zip(mangled, answers, strict=False))
-    return [plain.get(name, "").removeprefix(SYCL_PREFIX) or name for name in names]
+    return dict(zip(mangled, answers, strict=False))
 
 
 def _serve() -> None:

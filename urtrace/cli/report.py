@@ -13,7 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from urtrace.export.new_files import clean_up_if_terminated
+    with loading():
+        from urtrace.export.new_files import clean_up_if_terminated
 
     clean_up_if_terminated()
     path = options.output or f"{os.path.abspath(options.trace)}.html"

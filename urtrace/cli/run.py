@@ -5,7 +5,7 @@ import contextlib
 import os
 import sys
 
-from urtrace.cli import complain, otlp
+from urtrace.cli import complain, loading, otlp
 from urtrace.record import directory, launch
 from urtrace.record.settings import Settings, add_options
 
@@ -76,7 +76,8 @@ def _report(started: launch.Run, options: argparse.Namespace) -> None:
     if options.summary and sys.stderr:
         from pathlib import Path
 
-        from urtrace.export.summary import print_summary
+        with loading():
+            from urtrace.export.summary import print_summary
 
         # Not sys.stderr: if that cannot be flushed at exit, Python changes the status.
         with open(2, "w", errors="backslashreplace", closefd=False) as stderr:

@@ -48,6 +48,8 @@ class _Checker:
         self._spec = spec
         self._callbacks = {f.name for f in spec.functions if f.role == "callback"}
         self._heights: dict[str, int] = {}
+        self._looks = 0  # at a sibling
+        self._sizes: dict[Shape, int] = {}  # of parameters that are sound beside any siblings
 
     def function(self, function: model.Function) -> None:
         _require(len(function.parameters) <= MAX_PARAMETERS, "too long:", function.name)
@@ -58,15 +60,25 @@ class _Checker:
             _require(is_pointer, "no status", function.status)
         if function.returns:
             _require(function.returns.direction == "out", "bad return of", function.name)
+        size = 0
         for parameter in parameters:
-            self.shape(shape := parameter.shape, siblings, 0)
             if parameter.size is not None:
-                _require_number(parameter.size, siblings)
-            if isinstance(shape, model.Choice):
-                pointers = all(isinstance(case, model.Pointer) for case in _cases(shape))
-                _require(pointers, "a case is no pointer in", function.name)
-        size = sum(layout.size_of(shape, self._spec) for shape in siblings.values())
+                _require_number(parameter.size, siblings.get(parameter.size))
+            shape = parameter.shape
+            size += self._sizes.get(shape) or self._parameter(shape, siblings, function.name)
         _require(size <= MAX_BY_VALUE, "too long:", function.name)
+
+    def _parameter(self, shape: Shape, siblings: _Siblings, function: str) -> int:
+        """Its size. Most shapes come again and again, and every trace that is opened waits."""
+        looked = self._looks
+        self.shape(shape, siblings, 0)
+        if isinstance(shape, model.Choice):
+            pointers = all(isinstance(case, model.Pointer) for case in _cases(shape))
+            _require(pointers, "a case is no pointer in", function)
+        size = layout.size_of(shape, self._spec)
+        if self._looks == looked:
+            self._sizes[shape] = size
+        return size
 
     def record(self, name: str, depth: int) -> int:
         """How deep it nests. One that holds itself runs into the limit."""
@@ -102,7 +114,7 @@ class _Checker:
             case model.Callback():
                 _require(shape.signature in self._callbacks, "no callback", shape.signature)
             case model.EntryPoint():
-                name = siblings.get(shape.named_by)
+                name = self._sibling(shape.named_by, siblings)
                 is_text = isinstance(name, model.Pointer) and name.target == model.Char()
                 _require(is_text, "no string named", shape.named_by)
             case model.Record():
@@ -116,6 +128,10 @@ class _Checker:
                 return self._choice(shape, siblings, depth)
         return 0
 
+    def _sibling(self, name: str, siblings: _Siblings) -> Shape | None:
+        self._looks += 1
+        return siblings.get(name)
+
     def _pointer(self, shape: model.Pointer, siblings: _Siblings, depth: int) -> int:
         _require(0 <= shape.stride <= MAX_SIZE, "bad stride", shape.stride)
         _require(bool(shape.limits or shape.stride), "no end to", "a pointer")
@@ -127,7 +143,7 @@ class _Checker:
             _require(bool(has_value), "no value in", shape.target)
         for limit in shape.limits:
             if isinstance(limit, str):
-                _require_number(limit, siblings)
+                _require_number(limit, self._sibling(limit, siblings))
             else:
                 _require(0 <= limit <= MAX_SIZE, "bad limit", limit)
         if isinstance(shape.target, model.Record):  # may link to the record being checked
@@ -136,7 +152,7 @@ class _Checker:
         return self.shape(shape.target, siblings, depth + 1) + 1
 
     def _choice(self, shape: model.Choice, siblings: _Siblings, depth: int) -> int:
-        selector = siblings.get(shape.selector)
+        selector = self._sibling(shape.selector, siblings)
         _require(isinstance(selector, model.Int | model.Enum), "no selector", shape.selector)
         _require(0 < shape.size <= MAX_SIZE, "bad size of the choice by", shape.selector)
         tags = (tag for case in shape.cases for tag in case.when)
@@ -163,8 +179,7 @@ def _by_name(members: Sequence[model.Field | model.Parameter], owner: str) -> _S
     return siblings
 
 
-def _require_number(name: str, siblings: _Siblings) -> None:
-    sibling = siblings.get(name)
+def _require_number(name: str, sibling: Shape | None) -> None:
     number = sibling.target if isinstance(sibling, model.Pointer) else sibling
     _require(isinstance(number, model.Int), "no integer named", name)
 
