@@ -13,6 +13,7 @@ from tests.support import run
 from urtrace.analysis.arguments import headings
 from urtrace.analysis.batch import batches
 from urtrace.analysis.pandas_values import to_python
+from urtrace.read.process import Process
 from urtrace.spec import APIS, facts
 
 SLOT = 64
@@ -98,9 +99,18 @@ def check_decoded(path, spec, made):
     assert not wrong, "\n".join(map(str, wrong[:8]))
 
 
+def check_analysed(path, monkeypatch):
+    """Every size in this trace is a random 64-bit number."""
+    monkeypatch.setattr(Process, "options", {})  # as if timed, so that the commands are rows
+    trace = urtrace.open(path)
+    assert len(trace.by_kernel()) and len(trace.transfers())
+    for table in trace.transfers(), trace.peak_memory(), trace.memory(), trace.findings():
+        assert (table.filter(regex="bytes$").fillna(0) >= 0).all(axis=None)
+
+
 @pytest.mark.parametrize("machine", ["native", "aarch64"])
 @pytest.mark.parametrize(("api", "release"), RELEASES)
-def test_sent_received_and_decoded_agree(tmp_path, api, release, machine):
+def test_sent_received_and_decoded_agree(tmp_path, monkeypatch, api, release, machine):
     spec, path = spec_of(api, release), tmp_path / "t"
     program, callbacks = signatures.build(spec, "cc" if machine == "native" else aarch64.COMPILER)
     sampler = Sampler(spec, callbacks)
@@ -120,3 +130,5 @@ def test_sent_received_and_decoded_agree(tmp_path, api, release, machine):
         check_received(call, reported, numbers)
     assert next(reported, None) is None
     check_decoded(path, spec, made)
+    if machine == "native" and spec.release == spec_of(api).release:
+        check_analysed(path, monkeypatch)

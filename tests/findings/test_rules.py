@@ -23,7 +23,7 @@ ERRORS = [
     ("opencl", "stale_argument", "use-after-release", "clEnqueueNDRangeKernel", "buffer#2"),
     ("opencl", "freed_pointer", "use-after-release", "clEnqueueSVMMemcpy", "allocation#1"),
     ("opencl", "overrun", "out-of-bounds", "clEnqueueWriteBuffer", "writes bytes 4,194,204 to"),
-    ("opencl", "overrun_wraps", "out-of-bounds", "clEnqueueWriteBuffer", "has 4,194,304"),
+    ("opencl", "overrun_wraps", "out-of-bounds", "clEnqueueWriteBuffer", "1.8e+19 of buffer#1"),
     ("opencl", "overrun_part", "out-of-bounds", "clEnqueueCopyBuffer", "reads bytes 1 to 129"),
     ("opencl", "overrun_rect", "out-of-bounds", "clEnqueueReadBufferRect", "reads bytes 25 to 65"),
     ("opencl", "overrun_svm", "out-of-bounds", "clEnqueueSVMMemcpy", "bytes 900 to 1,001"),

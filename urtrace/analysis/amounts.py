@@ -1,5 +1,7 @@
 """Numbers as they stand in a sentence."""
 
+LARGEST_SIZE = 1 << 48  # a size past the address space is a mistake, and would overflow its sums
+
 
 def counted(number: int, noun: str, plural: str = "s") -> str:
     return f"{number:,} {noun}{'' if number == 1 else plural}"

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from urtrace.analysis import roles
+from urtrace.analysis.amounts import LARGEST_SIZE
 from urtrace.analysis.command_values import DIMENSIONS, Values
 from urtrace.read.arrays import NONE, Array, split_by
 from urtrace.spec import model
@@ -17,7 +18,12 @@ CHANNEL_BYTES = {"INT8": 1, "INT16": 2, "HALF_FLOAT": 2, "INT32": 4, "FLOAT": 4}
 
 
 def byte_counts(values: Values, pixel_bytes: Array | int) -> Array | int:
-    """NONE where the arguments do not say."""
+    """NONE where the arguments do not say, or say the impossible."""
+    counts = _stated_bytes(values, pixel_bytes)
+    return np.where((counts >= 0) & (counts <= LARGEST_SIZE), counts, NONE)
+
+
+def _stated_bytes(values: Values, pixel_bytes: Array | int) -> Array | int:
     if values.function.enqueues not in ("copy", "fill", "map", "migrate"):
         return NONE
     bits = re.search(r"Memset(?:D2)?D(\d+)", values.function.name)

@@ -11,6 +11,7 @@ from urtrace.read.arrays import NONE, Array, lookup, mix
 from urtrace.read.keys import first_of
 
 ERROR, WARNING = "error", "warning"
+_LARGEST_SUM = np.iinfo(np.int64).max  # which millions of copies of size -1 would pass
 
 
 class Finding(NamedTuple):
@@ -56,11 +57,11 @@ class Group:
     def finding(
         self, rule: str, severity: str, message: str, advice: str, detail: str | None = None
     ) -> Finding:
-        call, creation = self.call, self.creation
+        call, creation, size = self.call, self.creation, min(self.bytes, _LARGEST_SUM)
         return Finding(
             rule, severity, call.id, message, advice, self.count, call.function, call.site,
             call.process, call.time_ns, self.object, creation.id if creation else None,
-            creation.site if creation else None, self.cost_ns or None, self.bytes or None, detail,
+            creation.site if creation else None, self.cost_ns or None, size or None, detail,
         )  # fmt: skip
 
 

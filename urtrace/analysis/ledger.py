@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis import roles
+from urtrace.analysis.amounts import LARGEST_SIZE
 from urtrace.analysis.lifetimes import ENUMERATED_KINDS
 from urtrace.analysis.mentions import CREATES
 from urtrace.analysis.objects import FrameObjects
@@ -62,7 +63,7 @@ class Bookkeeper:
         if len(made):
             ledger.own[made], ledger.maker[made] = direct[rows], frame.signature[rows]
             ledger.site[made], ledger.duration[made] = site[rows], frame.duration[rows]
-            ledger.bytes[made] = np.minimum(table["bytes"][made], 1 << 62)
+            ledger.bytes[made] = possible_sizes(table["bytes"][made])
             _measure(objects, ledger, made, rows)
             _relate(objects, ledger, made, rows)
         return ledger
@@ -106,8 +107,11 @@ def derived_bytes(read: Parameters) -> Array:
     if read.find(_PITCHED_POINTER):
         rows = read.number("extent", 1) * read.number("extent", 2)
         sizes = read.number(_PITCHED_POINTER, 1) * rows
-    bounded: Array = np.minimum(sizes, 1 << 62).astype(np.int64)
-    return bounded
+    return possible_sizes(sizes)
+
+
+def possible_sizes(sizes: Array) -> Array:
+    return np.where(sizes <= LARGEST_SIZE, sizes, 0).astype(np.int64)
 
 
 def _relate(objects: FrameObjects, ledger: Ledger, made: Array, rows: Array) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from urtrace.analysis import roles
+from urtrace.analysis.amounts import LARGEST_SIZE
 from urtrace.analysis.finding import ERROR, Finding, Tally
 from urtrace.analysis.memory import KINDS, kinds_of
 from urtrace.analysis.operands import Access, Operand, accesses, between_devices
@@ -46,8 +47,8 @@ class Transfers:
         verb = verb or ("writes" if operand.is_written else "reads")
 
         def note(case: int) -> str:
-            start, end = operand.start[at[case]], operand.end[at[case]]
-            return f"{verb} bytes {start:,.0f} to {end:,.0f};which has {limit[at[case]]:,}"
+            start, end = _offset(operand.start[at[case]]), _offset(operand.end[at[case]])
+            return f"{verb} bytes {start} to {end};which has {limit[at[case]]:,}"
 
         scan.explained[rows[at]] = True
         excess = np.minimum(operand.end[at] - limit[at], 2.0**40).astype(np.int64)
@@ -69,6 +70,10 @@ class Transfers:
             self._dangling.add(
                 scan, rows, handles, note=lambda at: after_release(scan, handles[at])
             )
+
+
+def _offset(value: float) -> str:
+    return f"{value:,.0f}" if value <= LARGEST_SIZE else f"{value:.1e}"
 
 
 def _continues(scan: Scan, rows: Array, handles: Array, ends: Array) -> Array:
