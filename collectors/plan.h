@@ -24,6 +24,7 @@ enum op_code {
   OP_CALLBACK,
   OP_ENTRY_POINT,
   OP_ADAPTER_TABLE,
+  OP_KEEP_CAPACITY, /* copies an in/out count into the frame, to limit an output array by it */
 };
 
 enum op_flag {

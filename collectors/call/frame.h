@@ -4,7 +4,7 @@
 #include "arch/offsets.h"
 #include "base.h"
 
-#define SCRATCH_WORDS 44
+#define SCRATCH_WORDS 42
 
 /* What the return needs to know about the entry. It is in the frame, not the lane, because a fiber
  * may return on another thread. */
@@ -32,6 +32,7 @@ struct frame {
   u64 result[2];
   u64 result_vectors[4][2];
   struct call call;
+  u64 capacities[2]; /* what in/out counts were before the call */
   u64 caller_frame, return_address;
   /* The callee may overwrite its copy, so outputs are found through these. */
   u64 incoming[32];
@@ -42,6 +43,7 @@ _Static_assert(offsetof(struct frame, vectors) == FRAME_VECTORS, "frame");
 _Static_assert(offsetof(struct frame, result) == FRAME_RESULT, "frame");
 _Static_assert(offsetof(struct frame, result_vectors) == FRAME_RESULT_VECTORS, "frame");
 _Static_assert(offsetof(struct frame, call.hook) == FRAME_HOOK, "frame");
+_Static_assert(offsetof(struct frame, capacities) == FRAME_CAPACITIES, "frame");
 _Static_assert(offsetof(struct frame, caller_frame) == FRAME_LINK, "frame");
 _Static_assert(offsetof(struct frame, incoming) == FRAME_INCOMING, "frame");
 

@@ -169,6 +169,23 @@ def test_a_function_that_is_looked_up_or_newer_than_the_spec(tmp_path):
     assert list(trace.args("zeKernelGetModuleHandle").word0) == [7]
 
 
+def test_an_array_is_read_no_further_than_its_count_was_on_entry(tmp_path):
+    source = """
+        #include <ze_api.h>
+        int main(void) {
+          ze_driver_handle_t driver;
+          zeInit(0), zeDriverGet(&(uint32_t){1}, &driver);
+          for (uint32_t room = 0; room < 3; room++) {
+            ze_device_handle_t devices[] = {(void *)8, (void *)16};
+            if (zeDeviceGet(driver, &(uint32_t){room}, devices)) return 1;
+          }
+        }"""
+    run([compile_c(source, *runtimes.level_zero().flags)], tmp_path / "t", env={"URTRACE_MOCK": 1})
+    trace = urtrace.open(tmp_path / "t")
+    assert list(trace.args("zeDeviceGet").phDevices) == [[], ["device#1"], ["device#1"]]
+    assert not trace.handles["address"].isin([8, 16]).any()
+
+
 def test_the_mock_can_be_enabled_from_python():
     code = f"""if True:
         from ctypes import CDLL, byref, c_uint32

@@ -9,6 +9,7 @@ from urtrace.spec.model import Function, Shape, Spec
 
 # As in collectors/arch/offsets.h.
 INTEGERS, VECTORS, RESULT, RESULT_VECTORS, HOOK, INCOMING = 256, 336, 464, 480, 544, 1024
+CAPACITIES = 992, 1000
 VECTOR_SIZE, VECTOR_REGISTERS = 16, 8
 INTEGER_REGISTERS = {"x86_64": 6, "aarch64": 8}
 LARGEST_IN_REGISTERS = 16

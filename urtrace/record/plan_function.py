@@ -37,8 +37,9 @@ def plan_function(function: Function, spec: Spec, machine: str) -> FunctionPlan:
     is_certain = bool(function.name and (spec.library.stable or spec.library.marker))
     inputs = _part(layout.inputs(function, spec), before, function, spec)
     outputs = _part(layout.outputs(function, spec), after, function, spec)
+    outputs, keeping = _within_capacities(outputs, function, before)
     return FunctionPlan(
-        inputs._replace(actions=tuple(_callbacks(function, before, spec))),
+        inputs._replace(actions=(*_callbacks(function, before, spec), *keeping)),
         outputs._replace(actions=tuple(_entry_points(values, after))),
         tuple(before[parameter.name] for parameter in function.parameters),
         after[function.status].offset if function.status not in {None, "return"} else 0,
@@ -76,6 +77,29 @@ def _part(part: layout.Part, at: dict[str, Location], function: Function, spec: 
             copies += [(source + word, to + word) for word in range(0, size, layout.WORD)]
             ops += plan_ops.ops_for(shape, source, to, scope, spec)
     return PartPlan(part.size, tuple(copies), tuple(ops))
+
+
+def _within_capacities(
+    outputs: PartPlan, function: Function, before: dict[str, Location]
+) -> tuple[PartPlan, Ops]:
+    """An in/out count comes back as how many there are, which can be more than the array holds.
+    So such an array is also limited by what the count was, which the returned actions keep."""
+    inouts = (before[p.name] for p in function.parameters if p.direction == "inout")
+    counts = {location.after_return.offset: location.offset for location in inouts}
+    arrays = [op for op in outputs.ops if op.code == Code.POINTER and len(op.operands) == 1]
+    limits = dict.fromkeys(op.operands[0] for op in arrays if op.operands[0].offset in counts)
+    kept = dict(zip(limits, plan_abi.CAPACITIES, strict=False))
+    ops = (
+        op._replace(operands=(*op.operands, Operand(kept[op.operands[0]], layout.WORD, False)))
+        if op in arrays and op.operands[0] in kept
+        else op
+        for op in outputs.ops
+    )
+    keeping = (
+        Op(Code.KEEP_CAPACITY, source=counts[count.offset], to=to, size=count.size)
+        for count, to in kept.items()
+    )
+    return outputs._replace(ops=tuple(ops)), tuple(keeping)
 
 
 def _callbacks(function: Function, at: dict[str, Location], spec: Spec) -> Iterator[Op]:

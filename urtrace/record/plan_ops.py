@@ -19,6 +19,7 @@ class Code(enum.IntEnum):
     CALLBACK = 5
     ENTRY_POINT = 6
     ADAPTER_TABLE = 7
+    KEEP_CAPACITY = 8
 
 
 ONLY_ON_SUCCESS, ZERO_IS_OPEN, CONTENT, OWN_SCOPE = 1, 2, 4, 8
