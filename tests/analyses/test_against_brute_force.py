@@ -1,6 +1,7 @@
 """The vectorised algorithms, against loops that are plainly right."""
 
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,38 +42,11 @@ def test_coverage_that_drops_old_intervals(monkeypatch):
     check(covering(spans), spans)
 
 
-ALLOCATOR = r"""
-#include <CL/cl.h>
-#include <stdio.h>
-#include <stdlib.h>
-int main(void) {
-  cl_platform_id platform;
-  cl_device_id device;
-  clGetPlatformIDs(1, &platform, NULL);
-  clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
-  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  char *held[50] = {0};
-  size_t sizes[50] = {0}, live = 0;
-  for (int i = 0; i < 20000; i++) {
-    int at = rand() % 50, other = rand() % 50;
-    if (held[at]) clSVMFree(context, held[at]);
-    live -= sizes[at];
-    live += sizes[at] = 1 + rand() % (2 << rand() % 17);
-    held[at] = clSVMAlloc(context, 0, sizes[at], 0);
-    if (!held[other]) other = at;
-    size_t offset = rand() % 3 ? rand() % sizes[other] : sizes[other] - 1;
-    clSetKernelArgSVMPointer(NULL, 0, held[other] + offset);
-    clSetKernelArgSVMPointer(NULL, 0, &live);
-    printf("%zu %zu %zu\n", offset, sizes[other], live);
-  }
-}
-"""
-
-
 @pytest.mark.parametrize("size", [1, 1 << 20])
 def test_pointers_and_live_bytes_where_memory_is_reused(tmp_path, size):
     pocl = runtimes.pocl()
-    printed = run([compile_c(ALLOCATOR, *pocl.flags)], tmp_path, env=pocl.env).stdout
+    program = compile_c(Path(__file__).with_name("allocator.c"), *pocl.flags)
+    printed = run([program], tmp_path, env=pocl.env).stdout
     offsets, sizes, live = np.array(printed.split(), int).reshape(-1, 3).T.tolist()
     found = pointer_table(scans(batches(tmp_path, size=size)))
     assert found["offset"].to_pylist() == offsets

@@ -1,10 +1,10 @@
 /* Calls that are nearly alike, in a seeded order. Some hold text that looks
  * like a handle's name. */
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../support/opencl.h"
 #include "urtrace.h"
 
 enum { BUFFERS = 120, STEPS = 6000 };
@@ -12,21 +12,12 @@ static const char *SOURCE = "kernel void a(global int *x, long n) {}"
                             "kernel void b(global int *x, long n) {}";
 
 int main(void) {
-  cl_platform_id platform;
-  cl_device_id device;
-  clGetPlatformIDs(1, &platform, NULL);
-  clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
-  cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  cl_command_queue queue =
-      clCreateCommandQueueWithProperties(context, device, NULL, NULL);
-  cl_program program =
-      clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
-  clBuildProgram(program, 0, NULL, NULL, NULL, NULL);
-  cl_kernel kernels[] = {clCreateKernel(program, "a", NULL),
-                         clCreateKernel(program, "b", NULL)};
+  struct session cl = open_session(SOURCE, "a", NULL);
+  cl_command_queue queue = cl.queue;
+  cl_kernel kernels[] = {cl.kernel, clCreateKernel(cl.program, "b", NULL)};
   cl_mem buffers[BUFFERS];
   for (int i = 0; i < BUFFERS; i++)
-    buffers[i] = clCreateBuffer(context, 0, 64, NULL, NULL);
+    buffers[i] = clCreateBuffer(cl.context, 0, 64, NULL, NULL);
   cl_event events[2];
   for (int i = 0; i < 2; i++)
     clEnqueueMarkerWithWaitList(queue, 0, NULL, &events[i]);
