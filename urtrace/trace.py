@@ -24,6 +24,7 @@ from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
 from urtrace.analysis.parts import Scheduler
 from urtrace.analysis.stored import content_table
+from urtrace.analysis.tracking import EVERYTHING, Tracking
 from urtrace.analysis.window import columns_between
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import ALWAYS, NEVER
@@ -130,7 +131,9 @@ class Trace(Analyses):
         if (function, api) not in self._args:
             signature = self._signature(function, api)
             same = [s for s in self.source.catalog.signatures if s.name == function]
-            read = self._batches(kinds=set().union(*map(kinds_in, same))) if same else []
+            read = (
+                self._batches(tracking=Tracking(set().union(*map(kinds_in, same)))) if same else []
+            )
             tables = [table for batch in read for table in batch.args(function, api)]
             if tables:
                 frame = pandas_tables.argument_frame(tables)
@@ -153,7 +156,9 @@ class Trace(Analyses):
     def handles(self) -> pd.DataFrame:
         """One row for each lifetime of an object."""
         nullable = "created_by", "released_by", "bytes", "leaked"
-        return self._placed(to_frame(self._objects.handles(), nullable))
+        known = vars(self).get("_objects")
+        objects = known or ObjectTables(self._batches(tracking=Tracking(translations=False)))
+        return self._placed(to_frame(objects.handles(), nullable))
 
     @cached_property
     def translations(self) -> pd.DataFrame:
@@ -206,13 +211,15 @@ class Trace(Analyses):
     def _objects(self) -> ObjectTables:
         return ObjectTables(self._batches())
 
-    def _batches(self, handles: bool = True, kinds: set[str] | None = None) -> Iterable[Batch]:
-        return room.watched(self._read(handles, kinds))
+    def _batches(self, handles: bool = True, tracking: Tracking = EVERYTHING) -> Iterable[Batch]:
+        return room.watched(self._read(handles, tracking))
 
-    def _read(self, handles: bool, kinds: set[str] | None = None) -> Iterable[Batch]:
+    def _read(self, handles: bool, tracking: Tracking = EVERYTHING) -> Iterable[Batch]:
         if handles and not self._kept and self._most_calls <= KEPT_CALLS:
             self._kept = list(batches(self.source))
-        for batch in self._kept or batches(self.source, handles=handles, kinds=kinds, ahead=True):
+        for batch in self._kept or batches(
+            self.source, handles=handles, tracking=tracking, ahead=True
+        ):
             if batch.last:
                 self._losses = batch.losses
             yield batch

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from urtrace.analysis.injected import Injected
 from urtrace.analysis.mentions import Mentions, Run
 from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
+from urtrace.analysis.tracking import EVERYTHING, Tracking
 from urtrace.read.arrays import Array, distinct
 from urtrace.read.arrow import arrow, texts
 from urtrace.read.chunks import Chunk
@@ -165,8 +166,7 @@ def batches(
     until: Callable[[], bool] | None = None,
     period: float = POLL_SECONDS,
     handles: bool = True,
-    kinds: Collection[str] | None = None,
-    translations: bool = True,
+    tracking: Tracking = EVERYTHING,
     only: list[Chunk] | None = None,
 ) -> Iterator[Batch]:
     """About `size` calls at a time, and at least one batch. They grow to that from `first_size`.
@@ -174,8 +174,7 @@ def batches(
 
     With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
     default until every process has ended. Without `handles` it is faster, but has no arguments or
-    translations. With `kinds`, only handles of those kinds are named, and none is translated;
-    nor is any without `translations`.
+    translations.
     """
     source = trace if isinstance(trace, Source) else Source(trace, growing=follow)
     follow = follow and not source.fixed
@@ -189,7 +188,7 @@ def batches(
 
     stream = Stream(source, first_size or size, only)
     frames = stream.follow(until or all_ended, period) if follow else stream.frames()
-    objects = Objects(kinds, translations and kinds is None) if handles else None
+    objects = Objects(tracking) if handles else None
     wanted_sizes = deque([0])
     begun = _begin(stream, frames, objects, size, wanted_sizes)
     return _finish(read_ahead(begun) if ahead and not follow else begun, objects, wanted_sizes)

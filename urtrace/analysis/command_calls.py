@@ -1,5 +1,7 @@
 """What the submitting call says of each command: all but its times."""
 
+from enum import IntEnum
+
 import numpy as np
 import pyarrow as pa
 
@@ -28,20 +30,30 @@ PARTIAL = {"URTRACE_FILTER", "URTRACE_LAST", "URTRACE_PAUSED"}
 DEVICE_TO_DEVICE = 3
 
 
+class Detail(IntEnum):
+    """How much is worked out. Each takes longer than the one before."""
+
+    KERNELS = 0  # only they are rows, with their names and times
+    DEVICES = 1  # every command, with its queue, device and bytes
+    TRANSFERS = 2  # directions
+    LISTS = 3  # work sizes, events and `waits_for`
+
+
 def _is_command(signature: Signature) -> bool:
     return work.is_command(signature.function, signature.spec)
 
 
 class CommandCalls:
-    def __init__(self, lists: bool) -> None:
-        self._lists = lists
+    def __init__(self, detail: Detail) -> None:
+        self._detail = detail
         self.objects = CommandObjects()
         self._submits: Array = np.zeros(1, np.uint8)  # a bit for each call, and a last 0 for NONE
 
     def advance(self, batch: Batch) -> list[pa.Table]:
         """Tables of CALLS. Missing numbers are NONE."""
         frame = batch.frame
-        self.objects.advance(batch.objects)
+        if self._detail > Detail.KERNELS:
+            self.objects.advance(batch.objects)
         groups = frame.groups(_is_command)
         if not groups:
             return []
@@ -50,19 +62,22 @@ class CommandCalls:
         complete = np.array([not PARTIAL & o.keys() for o in options])
         if (needed := frame.id.max() // 8 + 2) > len(self._submits):
             self._submits = np.append(self._submits, np.zeros(needed, np.uint8))
+        groups = [(signature, rows[~frame.hidden.take(rows)]) for signature, rows in groups]
         for _, rows in groups:
-            ids = frame.id[rows[~frame.hidden[rows]]]
+            ids = frame.id.take(rows)
             np.bitwise_or.at(self._submits, ids >> 3, (1 << (ids & 7)).astype(np.uint8))
-        events = self._events(batch)
+        events = self._events(batch) if self._detail == Detail.LISTS else None
         tables = []
         for signature, every in groups:
-            rows = every[~frame.hidden[every] & timed[frame.process[every]]]
+            if self._detail == Detail.KERNELS and not roles.launches(signature):
+                continue
+            rows = every if timed.all() else every[timed[frame.process[every]]]
             rows = rows[~self._submit(batch.nest.parent[rows])]
             if roles.hands_over(signature):  # a layer above may do so in any later call
                 rows = rows[batch.nest.parent[rows] < 0]
             if len(rows):
                 values = Values(batch.objects, signature, rows)
-                tables.append(self._describe(values, events[rows], complete))
+                tables.append(self._describe(values, events, complete))
         return tables
 
     def _submit(self, calls: Array) -> Array:
@@ -78,16 +93,19 @@ class CommandCalls:
         events[mentions.row[created]] = objects.handles.table["id"][objects.found[created]]
         return events
 
-    def _describe(self, values: Values, events: Array, complete: Array) -> pa.Table:
+    def _describe(self, values: Values, events: Array | None, complete: Array) -> pa.Table:
         objects, rows, known = values.objects, values.rows, self.objects
         frame, table = objects.frame, objects.handles.table
-        queue, queue_number = self._queues(values)
+        queue = queue_number = np.full(len(rows), NONE)
+        if self._detail > Detail.KERNELS:
+            queue, queue_number = self._queues(values)
         direction: Array | int = NONE
-        if values.function.enqueues in ("copy", "map"):
+        # A blocking command's times depend on its direction.
+        if self._detail >= Detail.TRANSFERS or blocks(values, on_device=False).any():
             direction = directions(values, known, complete)
         numbers = (
             frame.id[rows],
-            call_keys(frame.process[rows], frame.own_lane[rows], frame.index[rows]).view(np.int64),
+            call_keys(frame.process[rows], *frame.in_lanes(rows)).view(np.int64),
             frame.process[rows],
             frame.tid[rows],
             frame.signature[rows],
@@ -101,12 +119,12 @@ class CommandCalls:
             command_sizes.byte_counts(values, self._pixel_bytes(values)),
             direction,
             blocks(values, direction == DEVICE_TO_DEVICE),
-            events,
+            NONE if events is None else events[rows],
         )
         columns = [
             arrow(np.broadcast_to(n, len(rows)).astype(np.int64, copy=False)) for n in numbers
         ]
-        if not self._lists:
+        if self._detail < Detail.LISTS:
             columns += [pa.nulls(len(rows), CALLS.field(name).type) for name in LISTS]
             return pa.Table.from_arrays(columns, schema=CALLS)
         sizes = [_size_lists(sizes, len(rows)) for sizes in command_sizes.work_items(values)]

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from urtrace.analysis.batch import Batch
 from urtrace.analysis.clocks import Stamps, align
-from urtrace.analysis.command_calls import CALLS, LISTS, CommandCalls
+from urtrace.analysis.command_calls import CALLS, LISTS, CommandCalls, Detail
 from urtrace.analysis.command_directions import DIRECTIONS
 from urtrace.analysis.command_groups import column
 from urtrace.analysis.command_marks import NO_WORK, TIMED, Marks, command_marks
@@ -59,9 +59,8 @@ def command_table(batches: Iterable[Batch]) -> pa.Table:
 class Commands:
     """Give it every batch in order: all to `add`, or all to `feed` and then ask for the `table`."""
 
-    def __init__(self, lists: bool = True) -> None:
-        """Without `lists`, work sizes and `waits_for` are null, which is faster."""
-        self._finder = CommandCalls(lists)
+    def __init__(self, detail: Detail = Detail.LISTS) -> None:
+        self._finder = CommandCalls(detail)
         self._calls: list[pa.Table] = []
         self._marks: list[Marks] = []
         self._batch: Batch | None = None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urtrace.analysis import roles
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import SIZE, batches
+from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.functions import TimeByFunction
 from urtrace.analysis.handles import HARMLESS_LOSSES
@@ -16,6 +17,7 @@ from urtrace.analysis.kernel_times import TimeByKernel
 from urtrace.analysis.memory import Memory
 from urtrace.analysis.parting import Comparer, Parting, Sequences, Thread
 from urtrace.analysis.scan import scans
+from urtrace.analysis.tracking import Tracking
 from urtrace.errors import UrtraceError
 from urtrace.read import losses
 from urtrace.read.arrays import Array
@@ -25,7 +27,9 @@ from urtrace.read.source import Source
 LEAST_GROWTH = {"time": 1_000_000, "count": 10, "memory": 1}
 LEAST_SHARE = 0.02
 MEASURES = {"self_ns": "time", "total_ns": "time", "peak_bytes": "memory"}  # the rest are counts
-_NAMED_KINDS = ("kernel", "queue", "device", "context", *roles.MEMORY_HANDLES)
+_TRACKING = Tracking(
+    ("kernel",), ("queue", "device", "context", *roles.MEMORY_HANDLES), beneath=False
+)
 _PAUSED = losses.COUNTERS[0]
 _POLLS = "|".join(map(roles.pattern_of, ("asks_if_done", "may_ask_if_done")))
 
@@ -83,7 +87,7 @@ Reader = Callable[[Iterator[_Step]], Iterator[_Step]]
 
 
 def compare(
-    old: Source, new: Source, batch_size: int = SIZE, reader: Reader = read_ahead
+    old: Source, new: Source, batch_size: int = 2 * SIZE, reader: Reader = read_ahead
 ) -> Comparison:
     comparer, settled = Comparer(), mmap.mmap(-1, 1)  # a flag that a forked reader sees too
     sides = [reader(_steps(source, batch_size, settled)) for source in (old, new)]
@@ -99,12 +103,12 @@ def compare(
 
 def _steps(source: Source, batch_size: int, settled: mmap.mmap) -> Iterator[_Step]:
     functions, kernels, memory = TimeByFunction(), TimeByKernel(), Memory()
-    commands, sequences = Commands(lists=False), Sequences()
-    for scan in scans(batches(source, size=batch_size, kinds=_NAMED_KINDS)):
+    commands, sequences = Commands(Detail.KERNELS), Sequences()
+    for scan in scans(batches(source, size=batch_size, tracking=_TRACKING)):
         functions.add(batch := scan.batch)
         if len(final := commands.add(batch)):
             kernels.add(final)
-        memory.add(scan)
+        memory.count(scan)
         totals = (_figures(functions, kernels, memory), batch.losses) if batch.last else None
         yield _Step({} if settled[0] else sequences.of(scan), totals)
 

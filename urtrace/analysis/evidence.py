@@ -50,11 +50,17 @@ class Witness:
         self._signalled = _signalled(frame, mentions)
         self._layers, self._functions = _codes(tuple(frame.signatures))
         layer, outer = (self._layers.take(s) for s in (frame.signature, nest.caller_signature))
-        self._nested = (nest.caller >= 0) & (layer != outer) & (layer >= 0) & (outer >= 0)
+        self._nested = (layer != outer) & (layer >= 0) & (outer >= 0)
+        # Serials are consecutive in a frame, after those of the calls that come again.
+        self._first = int(frame.serial[frame.again]) if len(frame) > frame.again else NEVER
+        self._inner = np.flatnonzero(self._nested)
+        self._callers = nest.caller.take(self._inner)
+        self._caller_places = self._places(self._callers)
+        self._in_older = np.flatnonzero(self._caller_places == 0)
 
     @property
     def has_nested_calls(self) -> bool:
-        return bool(len(self._old[1].call) or self._nested.any())
+        return bool(len(self._old[1].call) or len(self._inner))
 
     def creations(self) -> Sides:
         which = np.flatnonzero((self._mentions.effect == CREATES) | self._signalled)
@@ -64,37 +70,47 @@ class Witness:
     def of_calls(self, serials: Array) -> Sides:
         if not len(serials):
             return NO_EVIDENCE, NO_EVIDENCE
-        nested = self._nested & self._among(serials, self._nest.caller)
-        outer, inner = map(self._mentions_in, (self._among(serials, self._frame.serial), nested))
-        old = [side.take(self._among(serials, side.call)) for side in self._old]
-        return self._sides(old, outer[self._found[outer] >= 0], inner[self._found[inner] >= 0])
+        table, older = self._table_of(serials)
+        inside = table.take(self._caller_places)
+        inside[self._in_older] = np.isin(self._callers.take(self._in_older), older)
+        sides = self._rows_in(table, older).view(np.uint8)
+        sides[self._inner.compress(inside)] |= 2
+        which = self._mentions_in(sides != 0)
+        which = which.compress(self._found.take(which) >= 0)
+        sides = sides.take(self._mentions.row.take(which))
+        old = [side.take(np.isin(side.call, serials)) for side in self._old]
+        return self._sides(old, which.compress(sides & 1), which.compress(sides & 2))
 
     def unsolved_calls(self) -> Array:
         """The outer calls that mention a handle with no inner one."""
         unpaired = np.append(self._table["inner"] == NONE, False)
-        callers = np.append(self._nest.caller.compress(self._nested), self._old[1].call)
-        outer = self._among(callers, self._frame.serial)
+        outer = self._rows_in(*self._table_of(np.append(self._callers, self._old[1].call)))
         rows = self._mentions.row
         rows = rows.compress(unpaired.take(self._found) & outer.take(rows))
         return np.append(self._frame.serial.take(rows), self._old[0].call)
 
-    def _among(self, serials: Array, values: Array) -> Array:
-        """np.isin, by a table: most serials are of this frame, where they are consecutive."""
-        frame = self._frame
-        first = frame.serial[frame.again] if len(frame) > frame.again else NEVER
-        recent, table = serials >= first, np.zeros(len(frame) + 1, bool)
-        table[serials[recent] - first + 1] = True
-        found: Array = table.take(np.maximum(values, first - 1) - (first - 1))
-        if not recent.all():
-            older = np.flatnonzero((values < first) & (values >= 0))
-            found[older] = np.isin(values[older], serials[~recent])
-        return found
+    def _places(self, serials: Array) -> Array:
+        """From 1 up for the frame's new calls, and 0 for older ones."""
+        places: Array = np.maximum(serials, self._first - 1)
+        places -= self._first - 1
+        return places
+
+    def _table_of(self, serials: Array) -> tuple[Array, Array]:
+        """A mask over the places, and the serials that have none."""
+        table = np.zeros(len(self._frame) - self._frame.again + 1, bool)
+        table[self._places(serials)] = True
+        return table, serials[serials < self._first]
+
+    def _rows_in(self, table: Array, older: Array) -> Array:
+        return np.append(np.isin(self._frame.serial[: self._frame.again], older), table[1:])
 
     def _mentions_in(self, rows: Array) -> Array:
         """From a mask. Calls that are still open are mostly the last few."""
         if not rows.any():
             return np.empty(0, np.intp)
-        late = np.flatnonzero(self._mentions.row >= rows.argmax())
+        if (first := rows.argmax()) < len(rows) * 3 // 4:
+            return np.flatnonzero(rows.take(self._mentions.row))
+        late = np.flatnonzero(self._mentions.row >= first)
         return late.compress(rows.take(self._mentions.row.take(late)))
 
     def _sides(self, old: list[Evidence], outer: Array, inner: Array) -> Sides:
@@ -130,11 +146,11 @@ def _signalled(frame: Frame, mentions: Mentions) -> Array:
 
 @functools.lru_cache(2)
 def _codes(signatures: tuple[Signature, ...]) -> tuple[Array, Array]:
-    """By signature, a number for its layer (NONE for a callback), and one for its name."""
+    """By signature, a number for its layer (NONE for a callback or NONE), and one for its name."""
     codes: dict[str, int] = {}
     layers = [
         codes.setdefault(s.api, len(codes)) if s.function.role == "call" else NONE
         for s in signatures
     ]
     names = [codes.setdefault(s.name, len(codes)) for s in signatures]
-    return np.array(layers, np.int32), np.array(names, np.int32)
+    return np.array([*layers, NONE], np.int32), np.array(names, np.int32)

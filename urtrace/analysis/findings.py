@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
 from urtrace.analysis.batch import SIZE, batches
+from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.finding import ERROR, Finding, Tally
 from urtrace.analysis.kernel_times import TimeByKernel
@@ -29,6 +30,7 @@ from urtrace.analysis.rules import (
     waits,
 )
 from urtrace.analysis.scan import Scan, scans
+from urtrace.analysis.tracking import Tracking
 from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
 
@@ -139,8 +141,9 @@ def check(source: Source, batch_size: int = CHECKED_SIZE, scheduler: Scheduler =
 
 
 def _check(batch_size: int, part: Source) -> Cases:
-    commands, checker = Commands(lists=False), Checker()
-    for scan in scans(read_ahead(batches(part, size=batch_size, translations=False))):
+    commands, checker = Commands(Detail.DEVICES), Checker()
+    read = batches(part, size=batch_size, tracking=Tracking(translations=False))
+    for scan in scans(read_ahead(read)):
         checker.add(scan, commands.add(scan.batch))
     return checker.cases()
 

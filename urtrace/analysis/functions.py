@@ -7,7 +7,8 @@ import numpy as np
 from urtrace.analysis.batch import Batch
 from urtrace.analysis.distribution import Distributions
 from urtrace.analysis.labels import adopt
-from urtrace.read.arrays import NONE, Array, find
+from urtrace.read.arrays import Array
+from urtrace.read.frame import Frame
 
 
 class FunctionTime(NamedTuple):
@@ -29,34 +30,20 @@ class TimeByFunction:
         self._names: dict[tuple[str, str], int] = {}
         self._sums = np.zeros((2, 0), np.int64)  # calls, and time in nested calls
         self._times = Distributions()
-        self._open = np.zeros((3, 0), np.int64)  # id, label and end of what may enclose later calls
 
-    def add(self, batch: Batch, following: bool = False) -> None:
-        """When following, a running call is left for the batch in which it comes again."""
-        frame = batch.frame
+    def add(self, batch: Batch) -> None:
+        frame, unseen = batch.frame, np.flatnonzero(batch.frame.hidden)
+        calls = frame.calls_by_signature - _sums(frame, frame.signature.take(unseen), 1)
         timed = frame.returned & ~frame.hidden
-        running = np.flatnonzero(~(frame.returned | frame.hidden | following))
         rows = slice(None) if timed.all() else np.flatnonzero(timed)
-        signature = frame.signature[rows].astype(np.intp)
-        calls = np.bincount(signature, minlength=len(frame.signatures))
-        np.add.at(calls, frame.signature[running], 1)
-        called, labels = np.flatnonzero(calls), np.zeros(len(calls), np.intp)
+        duration, parents = frame.duration[rows], batch.nest.timed_parent
+        inside = _sums(frame, parents[rows], duration) if frame.depth.any() else 0 * calls
+        called, labels = np.flatnonzero(calls | inside), np.zeros(len(calls), np.intp)
         signatures = (frame.signatures[number] for number in called.tolist())
         labels[called] = adopt(self._names, ((s.api, s.name) for s in signatures))
-        counts, nested = self._with_room()
-        np.add.at(counts, labels[called], calls[called])
-        label, duration = labels.take(signature), frame.duration[rows]
-        self._times.add(label, duration)
-
-        children = np.flatnonzero(timed & (batch.nest.parent >= 0))
-        late = np.flatnonzero(timed & (frame.end >= frame.horizon))
-        if len(children):
-            ids = np.concatenate([self._open[0], frame.id[rows]])
-            at = find(ids, batch.nest.parent.take(children))
-            outer = np.concatenate([self._open[1], label]).take(at)
-            np.add.at(nested, outer, frame.duration.take(children) * (at != NONE))
-        new = frame.id[late], labels[frame.signature[late]], frame.end[late]
-        self._open = np.hstack([self._open[:, self._open[2] >= frame.horizon], new])
+        for sums, more in zip(self._with_room(), (calls, inside), strict=True):
+            np.add.at(sums, labels[called], more[called])
+        self._times.add(labels.take(frame.signature[rows]), duration)
 
     def merge(self, other: "TimeByFunction") -> None:
         """Takes in the sums of other processes."""
@@ -77,3 +64,9 @@ class TimeByFunction:
         (calls, nested), times = self._sums[:, label].tolist(), self._times.of(label)
         total = times.total_ns
         return FunctionTime(api, function, calls, total, max(0, total - nested), *times[2:])
+
+
+def _sums(frame: Frame, signatures: Array, values: Array | int) -> Array:
+    sums = np.zeros(len(frame.signatures) + 1, np.int64)  # the last is for NONE
+    np.add.at(sums, signatures, values)
+    return sums[:-1]

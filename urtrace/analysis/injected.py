@@ -24,9 +24,9 @@ class Injected:
         marks = frame.groups(lambda s: (s.api, s.name) == (MARKS_API, "urtrace_fault"))
         if not len(frame) or not (marks or len(self._keys)):
             return found
-        own = frame.lane.astype(np.int64) << _INDEX_BITS | frame.index % (1 << _INDEX_BITS)
+        own = frame.lane.astype(np.int64) << _INDEX_BITS | frame.in_lanes()[1] % (1 << _INDEX_BITS)
         keys = np.concatenate([self._keys, *(own[rows] + 1 for _, rows in marks)])
-        codes = (frame.heap.read(frame.inputs[rows], "u1") - 1 for _, rows in marks)
+        codes = (frame.heap.read(frame.inputs(rows), "u1") - 1 for _, rows in marks)
         kinds = np.concatenate([self._kinds, *(np.minimum(c, 2).astype(np.int8) for c in codes)])
         order = np.argsort(keys)
         at = order[np.minimum(np.searchsorted(keys, own, sorter=order), len(keys) - 1)]

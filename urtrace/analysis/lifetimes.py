@@ -26,7 +26,6 @@ from urtrace.read.frame import Frame
 
 # A runtime has one of each of these, however it is asked for them.
 ENUMERATED_KINDS = ("adapter", "platform", "device")
-REMEMBERED_DEAD = 1 << 15  # events and memory whose use after release can still be told
 
 
 def handle_keys(process: Array, handle_type: Array | int, address: Array) -> Array:
@@ -53,8 +52,8 @@ class Handles(NamedTuple):
 
 
 class Lifetimes:
-    def __init__(self, types: HandleTypes) -> None:
-        self._types = types
+    def __init__(self, types: HandleTypes, remembered_dead: int) -> None:
+        self._types, self._remembered_dead = types, remembered_dead
         self._carried = HandleTable.of(0)
         self._kept: Array = np.empty(0, np.int64)
 
@@ -102,7 +101,7 @@ class Lifetimes:
         # An address that is never given out again would be carried to the end of the trace.
         numerous = self._types.of_kinds("event", "allocation", "buffer").take(table["type"])
         dead = np.flatnonzero((table["death"] < horizon) & numerous & free & ~gone)
-        if (excess := len(dead) - REMEMBERED_DEAD) > 0:
+        if (excess := len(dead) - self._remembered_dead) > 0:
             gone[dead[np.argpartition(table["death"][dead], excess - 1)[:excess]]] = True
         gone |= horizon == NEVER
         self._kept = np.flatnonzero(~gone)

@@ -59,15 +59,16 @@ class Memory:
         self._peaks: list[Peak] = []
         self._waiting = _Changes._make(np.empty((5, 0), np.int64))
 
-    def add(self, scan: Scan) -> pa.Table:
-        """Each allocation and release, with the bytes that are then live in its pool."""
+    def count(self, scan: Scan) -> tuple[_Changes, Array]:
+        """As `add`, for when only the peaks are wanted."""
         found = _Changes._make(
             map(np.concatenate, zip(self._waiting, self._new(scan), strict=True))
         )
         order = np.argsort(found.time, kind="stable")
         now, later = np.split(order, [np.searchsorted(found.time[order], scan.frame.horizon)])
         self._waiting = _Changes._make(column[later] for column in found)
-        time, call, handle, pool, change = (column[now] for column in found)
+        changes = _Changes._make(column.take(now) for column in found)
+        time, _, _, pool, change = changes
         live = np.zeros(len(time), np.int64)
         for number, which in split_by(pool):
             old, steps = self._peaks[number], change[which]
@@ -80,6 +81,11 @@ class Memory:
                 peak_ns=int(time[which[top]]) if level[top] > old.peak_bytes else old.peak_ns,
                 final_bytes=int(level[-1]),
             )
+        return changes, live
+
+    def add(self, scan: Scan) -> pa.Table:
+        """Each allocation and release, with the bytes that are then live in its pool."""
+        (time, call, handle, pool, change), live = self.count(scan)
         columns = {
             "time_ns": arrow(time),
             "call": positions(call),
@@ -143,5 +149,5 @@ def memory_table(scans: Iterable[Scan]) -> pa.Table:
 def peaks(scans: Iterable[Scan]) -> list[Peak]:
     memory = Memory()
     for scan in scans:
-        memory.add(scan)
+        memory.count(scan)
     return memory.peaks()

@@ -1,11 +1,13 @@
 """Every place where a frame's calls pass or return a handle."""
 
+import functools
 import threading
 from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.analysis.tracking import Tracking
 from urtrace.read.arrays import Array, mix
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
@@ -117,14 +119,44 @@ def kinds_in(signature: Signature) -> set[str]:
 
 
 class MentionFinder:
-    def __init__(self, types: HandleTypes, kinds: Collection[str] | None) -> None:
-        """With `kinds`, it leaves out untyped words that may hold a handle."""
+    def __init__(self, types: HandleTypes, tracking: Tracking) -> None:
+        """With only some kinds, it leaves out untyped words that may hold a handle."""
         self._types = types
-        self._search = _search_for(kinds)
+        kinds, lesser = tracking.kinds, tracking.where_it_counts
+        self._anywhere = _search_for(kinds)
+        self._where_it_counts = (
+            _search_for({*kinds, *lesser}) if kinds and lesser else self._anywhere
+        )
+        self._cached_searches = functools.cache(self._searches_in)
+        self._own_layers: set[str] | None = None if tracking.beneath else set()
         self._seen: set[int] = set()
 
+    def _searches(self, signature: Signature) -> dict[str, Search]:
+        is_followed = self._own_layers is None or signature.api in self._own_layers
+        return self._cached_searches(signature, is_followed)
+
+    def _note_own_layers(self, frame: Frame, known: set[str]) -> None:
+        """Inside a callback, the application may call any layer."""
+        if frame.groups(lambda signature: signature.function.role == "callback"):
+            known.update(signature.api for signature in frame.signatures)
+        outermost = np.bincount(frame.signature.compress(frame.depth == 0))
+        known.update(frame.signatures[number].api for number in np.flatnonzero(outermost))
+
+    def _searches_in(self, signature: Signature, is_followed: bool) -> dict[str, Search]:
+        """By the name of each parameter that may mention a handle."""
+        slots = signature.inputs.slots + signature.outputs.slots
+        effects = {parameter.name: parameter.effect for parameter, _ in slots if parameter.effect}
+        counts = signature.function.enqueues or "creates" in effects.values()
+        found = dict.fromkeys(self._anywhere.parameters(signature), self._anywhere)
+        more = self._where_it_counts.parameters(signature) if is_followed else set()
+        return found | dict.fromkeys(
+            more if counts else more & effects.keys(), self._where_it_counts
+        )
+
     def find(self, frame: Frame) -> tuple[Mentions, list[Run]]:
-        groups = frame.groups(self._search.parameters)
+        if self._own_layers is not None:
+            self._note_own_layers(frame, self._own_layers)
+        groups = frame.groups(self._searches)
         parts = [part for group in groups for part in self._in_calls(frame, *group)]
         self._seen.update(part.type for part in parts if not part.guess)
         parts = [part for part in parts if part.type in self._seen]
@@ -143,10 +175,10 @@ class MentionFinder:
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[_Found]:
         found: list[_Found] = []
         inputs: dict[str, slice] = {}
-        wanted = self._search.parameters(signature)
+        wanted = self._searches(signature)
         for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
-            for shape, cursor in self._search.find(parameter.shape, slot):
+            for shape, cursor in wanted[parameter.name].find(parameter.shape, slot):
                 address, row, at = cursor.read("u8"), cursor.row, cursor.at
                 if not (count := np.count_nonzero(address)):
                     continue

@@ -1,5 +1,7 @@
 """Which call each call was made inside."""
 
+from collections.abc import Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ class Nest(NamedTuple):
 
     parent: Array  # the id of the nearest enclosing call that is not hidden
     depth: Array  # how many such calls enclose it
+    timed_parent: Array  # that parent's signature, if it has returned
     caller: Array  # the serial of the enclosing call, hidden or not
     caller_signature: Array
 
@@ -24,81 +27,102 @@ class _Calls(NamedTuple):
     id: Array
     signature: Array
     end: Array
-    parent: Array
-    depth: Array
+
+
+def _outermost(count: int) -> Nest:
+    none = np.full(count, NONE)
+    return Nest(none, np.zeros(count, np.uint8), none, none, none)
 
 
 class Nesting:
     def __init__(self) -> None:
-        self._open: _Calls | None = None  # calls that later ones may yet be inside
+        # The calls that later ones may yet be inside.
+        self._open = _Calls._make(np.empty(0, np.uint8) for _ in _Calls._fields)
+        self._open_nest = _outermost(0)
         self._running: dict[int, tuple[int, ...]] = {}
 
     @property
     def open_serials(self) -> Array:
-        return self._open.serial if self._open else np.empty(0, np.int64)
+        return self._open.serial.astype(np.int64)
 
     def advance(self, frame: Frame) -> Nest:
-        if self._open and frame.again:
-            at = find(self._open.serial, frame.serial[: frame.again])
-            self._open.end[at[at >= 0]] = frame.end[: frame.again][at >= 0]
+        again = frame.again
+        if again:
+            at = find(self._open.serial, frame.serial[:again])
+            self._open.end[at[at >= 0]] = frame.end[:again][at >= 0]
         if frame.depth.any():
-            calls = self._with_open(frame, slice(frame.again, None))
-            nest = _link(calls, frame)
+            calls = self._with_open(frame, slice(again, None))
+            linked = _link(calls, self._open_nest, frame.start[again:])
+            nest = Nest._make(column[len(self._open.id) :] for column in linked)
         else:
-            rows = frame.again + np.flatnonzero(frame.end[frame.again :] >= frame.horizon)
-            calls, none = self._with_open(frame, rows), np.full(len(frame), NONE)
-            nest = Nest(none, np.zeros(len(frame), np.uint8), none, none)
-            if frame.again:
-                nest = Nest._make(column.copy() for column in nest)
-        self._keep_open(calls, frame.horizon)
-        for row in range(frame.again):
-            for column, value in zip(nest, self._running.pop(int(frame.serial[row])), strict=True):
-                column[row] = value
+            rows = again + np.flatnonzero(frame.end[again:] >= frame.horizon)
+            calls, nest = self._with_open(frame, rows), _outermost(len(frame) - again)
+            linked = Nest._make(map(np.append, self._open_nest, _outermost(len(rows))))
+        self._keep_open(calls, linked, frame.horizon)
+        if again:
+            known = [self._running.pop(serial) for serial in frame.serial[:again].tolist()]
+            nest = Nest._make(map(np.insert, nest, repeat(0), zip(*known, strict=True)))
         for row, *_ in frame.unreturned:
             self._running[int(frame.serial[row])] = tuple(column[row] for column in nest)
         return nest
 
     def _with_open(self, frame: Frame, rows: Array | slice) -> _Calls:
+        """A last row stands for no call, so that NONE can be looked up."""
         every = frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end
-        columns = [column[rows] for column in every]
-        count = len(columns[0])
-        calls = _Calls._make([*columns, np.full(count, NONE), np.zeros(count, np.uint8)])
-        earlier = self._open or [column[:0] for column in calls]
-        return _Calls._make(map(np.concatenate, zip(earlier, calls, strict=True)))
+        return _Calls._make(
+            np.concatenate([old, new[rows], np.array([NONE]).astype(new.dtype)], dtype=new.dtype)
+            for old, new in zip(self._open, every, strict=True)
+        )
 
-    def _keep_open(self, calls: _Calls, horizon: int) -> None:
-        kept = np.flatnonzero((calls.end >= horizon) & (horizon != NEVER))
+    def _keep_open(self, calls: _Calls, nest: Nest, horizon: int) -> None:
+        kept = np.flatnonzero(calls.end[:-1] >= horizon)[: None if horizon != NEVER else 0]
         # A call that a longjmp left never returns, but the next at its level takes its place.
         places = mix(calls.lane[kept], calls.level[kept])
         order = np.argsort(places, kind="stable")
         kept = np.sort(kept[order[lasts(places[order])]])
         self._open = _Calls._make(column[kept] for column in calls)
+        self._open_nest = Nest._make(column[kept] for column in nest)
 
 
-def _link(calls: _Calls, frame: Frame) -> Nest:
-    """Level by level, gives each new call its lane's latest call of the level above."""
-    carried = len(calls.lane) - len(frame) + frame.again
-    caller, caller_signature = np.full((2, len(calls.lane)), NONE)
-    by_lane = stable_order(calls.lane)
+def _link(calls: _Calls, carried: Nest, start: Array) -> Nest:
+    """For the carried calls and then the new ones, which begin at `start`."""
+    old = len(carried.depth)
+    callers_at = np.full(old + len(start), NONE)
+    depth = np.append(carried.depth, np.zeros(len(start), np.uint8))
+    in_hidden = []
+    for children, callers in _by_level(calls, old, start):
+        is_shown = calls.id.take(callers) >= 0
+        callers_at[children], depth[children] = callers, depth.take(callers) + is_shown
+        in_hidden.append(children.compress(~is_shown))
+    parent, serial, signature = (
+        c.take(callers_at) for c in (calls.id, calls.serial, calls.signature)
+    )
+    timed = signature.copy()
+    if (calls.end == NEVER).any():
+        timed[calls.end.take(callers_at) == NEVER] = NONE
+    parent[:old], timed[:old] = carried.parent, carried.timed_parent
+    for children in in_hidden:
+        for column in parent, timed:
+            column[children] = column.take(callers_at.take(children))
+    return Nest(parent, depth, timed, serial, signature)
+
+
+def _by_level(calls: _Calls, old: int, start: Array) -> Iterator[tuple[Array, Array]]:
+    """The new calls of each level, and for each its lane's latest call of the level above."""
+    by_lane = stable_order(calls.lane[:-1])
     levels = calls.level.take(by_lane)
-    is_new = by_lane >= carried
+    at = np.flatnonzero(levels == 0)
     for level in range(1, int(levels.max()) + 1):
-        is_above = levels == level - 1
-        at = np.flatnonzero((levels == level) & is_new)
-        if not len(at) or not is_above.any():
+        above, at = at, np.flatnonzero(levels == level)
+        if not len(at) or not len(above):
             continue
-        children = by_lane.take(at)
-        callers = by_lane.compress(is_above).take(np.cumsum(is_above).take(at) - 1)
-        inside = (callers < children) & (calls.lane.take(callers) == calls.lane.take(children))
+        if 16 * len(at) < len(levels):
+            before = np.searchsorted(above, at)
+        else:
+            before = np.cumsum(levels == level - 1, dtype=np.int32).take(at)
+        children, callers = by_lane.take(at), by_lane.take(above.take(before - 1))
+        inside = (callers < children) & (children >= old)
+        inside &= calls.lane.take(callers) == calls.lane.take(children)
         # Or the true caller was lost.
-        inside &= calls.end.take(callers) >= frame.start.take(children + (frame.again - carried))
-        if not inside.all():
-            children, callers = children[inside], callers[inside]
-        parent, depth = calls.id.take(callers), calls.depth.take(callers) + np.uint8(1)
-        hidden = np.flatnonzero(parent < 0)
-        parent[hidden], depth[hidden] = calls.parent[callers[hidden]], depth[hidden] - 1
-        calls.parent[children], calls.depth[children] = parent, depth
-        caller[children] = calls.serial.take(callers)
-        caller_signature[children] = calls.signature.take(callers)
-    columns = [c[carried:] for c in (calls.parent, calls.depth, caller, caller_signature)]
-    return Nest._make(np.pad(c, (frame.again, 0)) if frame.again else c for c in columns)
+        inside &= calls.end.take(callers) >= start.take(children - old, mode="clip")
+        yield (children, callers) if inside.all() else (children[inside], callers[inside])

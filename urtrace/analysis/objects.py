@@ -1,6 +1,5 @@
 """Follows a trace's objects from frame to frame: lifetimes, translations and names."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +12,7 @@ from urtrace.analysis.kernels import KernelNames
 from urtrace.analysis.lifetimes import Handles, Lifetimes, handle_keys
 from urtrace.analysis.mentions import HandleTypes, MentionFinder, Mentions, Run
 from urtrace.analysis.nesting import Nest
+from urtrace.analysis.tracking import Tracking
 from urtrace.analysis.translations import NO_PAIRS, Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
 from urtrace.read.arrow import arrow, positions, texts
@@ -131,13 +131,11 @@ class SlotNames:
 
 
 class Objects:
-    def __init__(self, kinds: Collection[str] | None, translates: bool) -> None:
-        """Each kind is named on its own, so those not in `kinds` can be left out. Unless it
-        `translates`, handles are paired only to find kernels' names."""
-        self._translates = translates
+    def __init__(self, tracking: Tracking) -> None:
+        self._translates = tracking.translates  # if not, only to find kernels' names
         self._types = HandleTypes()
-        self._finder = MentionFinder(self._types, kinds)
-        self._lifetimes = Lifetimes(self._types)
+        self._finder = MentionFinder(self._types, tracking)
+        self._lifetimes = Lifetimes(self._types, tracking.remembered_dead)
         self._translator = Translator(self._types)
         self._kernel_names = KernelNames(self._types)
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import Batch, batches
+from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
 from urtrace.analysis.errors import Errors, Failure
@@ -15,13 +16,14 @@ from urtrace.analysis.functions import FunctionTime, TimeByFunction
 from urtrace.analysis.injections import Injection, Injections
 from urtrace.analysis.parts import Scheduler, each, parts_of
 from urtrace.analysis.ranks import RankLoad, Ranks
+from urtrace.analysis.tracking import Tracking
 from urtrace.read import losses
 from urtrace.read.arrays import Array
 from urtrace.read.numbering import Located, located, whole_ids
 from urtrace.read.source import Source
 
 # What a command needs for its name, device, size and direction.
-_NAMED_KINDS = ("kernel", "queue", "device", "allocation", "buffer")
+_TRACKING = Tracking(("kernel", "device"), ("queue", "allocation", "buffer"))
 
 
 class Overview(NamedTuple):
@@ -50,8 +52,8 @@ class _Sums:
         self.errors: list[Failure] = []
         self.running = self.first_failed = np.empty((len(Located._fields), 0), np.int64)
         self.devices_seen: list[int] = []  # when, for device#1 and on
-        commands, errors = Commands(lists=False), Errors()
-        for batch in read_ahead(batches(part, kinds=_NAMED_KINDS)):
+        commands, errors = Commands(Detail.TRANSFERS), Errors()
+        for batch in read_ahead(batches(part, size=2 * SIZE, tracking=_TRACKING)):
             self.functions.add(batch)
             self.injections.add(batch)
             self.ranks.add(batch)

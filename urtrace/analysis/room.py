@@ -14,7 +14,7 @@ WAY_OUT = "use trace.sql(...), or read a part with trace.calls_between(...) or t
 
 
 def need(amount: int) -> None:
-    if amount > (free := free_bytes()):
+    if amount > 0 and amount > (free := free_bytes()):
         raise UrtraceError(
             f"the table needs {size(amount)} or more of memory, and {size(free)} is free: {WAY_OUT}"
         )

@@ -132,7 +132,7 @@ class Scan:
         if not self._history.captures:
             return np.zeros(len(frame), bool)
         marks = Marks.join(command_marks(frame))
-        keys = call_keys(frame.process, frame.own_lane, frame.index).view(np.int64)
+        keys = call_keys(frame.process, *frame.in_lanes()).view(np.int64)
         return np.isin(keys, marks.key[marks.outcome == NO_WORK])
 
     @cached_property

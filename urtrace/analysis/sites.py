@@ -82,7 +82,7 @@ class Sites:
             return None
         keys, is_mark = np.zeros(len(frame), np.uint64), np.zeros(len(frame), bool)
         for _, rows in groups:
-            keys[rows], is_mark[rows] = frame.heap.read(frame.inputs[rows], "u8"), True
+            keys[rows], is_mark[rows] = frame.heap.read(frame.inputs(rows), "u8"), True
         self._latest = np.pad(self._latest, (0, max(0, frame.lane.max() + 1 - len(self._latest))))
         order = frame.again + stable_order(frame.lane[frame.again :])
         lanes, is_mark, ordered = frame.lane[order], is_mark[order], keys[order]

@@ -61,10 +61,6 @@ class Cursor:
         return self.scope.spec
 
     @property
-    def depth(self) -> int:
-        return self.scope.depth
-
-    @property
     def at(self) -> Array:
         return self.places.starts + self.offset
 

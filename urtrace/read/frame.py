@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from urtrace.read import chunks
-from urtrace.read.arrays import NEVER, Array, offsets_of, split_by, stable_order
+from urtrace.read.arrays import NEVER, Array, offsets_of, stable_order
 from urtrace.read.chunks import Body, Chunk
 from urtrace.read.counters import Counters
 from urtrace.read.heap import Heap, Places
@@ -17,7 +18,8 @@ from urtrace.read.source import Source
 from urtrace.spec import layout, model
 
 _STATUS_SIZE = 4  # before the outputs of a call that failed
-_BLOB_ROOM = 18  # a guess at what a pointer adds to a call's values
+_POINTER_ROOM = 18  # a guess at what a pointer adds to a call's values
+_LOW_HALF = 2**32 - 1
 
 
 class CallPlaces(NamedTuple):
@@ -68,11 +70,11 @@ class Frame:
         records = np.concatenate([np.empty((0, 4), np.uint32), *(p.records for p in pieces)])
         start = self._spread([source.start_of(piece.chunk) for piece in pieces], np.int64)
         start += records[:, chunks.START]
-        signature = np.concatenate([np.empty(0, np.int32), *(p.signature for p in pieces)])
+        signature = np.concatenate([np.empty(0, np.intp), *(p.signature for p in pieces)])
         if (start[again + 1 :] < start[again:-1]).any():
             order = np.argsort(start[again:], kind="stable")
             self._order = order = np.append(np.arange(again), order + again) if again else order
-            records, start, signature = records.take(order, axis=0), start[order], signature[order]
+            records, start, signature = (c.take(order, axis=0) for c in (records, start, signature))
         self._records = records
         self.start: Array = start
         self.signature: Array = signature
@@ -140,34 +142,29 @@ class Frame:
         """The rows of one lane after another."""
         return stable_order(self.lane)
 
-    @cached_property
-    def own_lane(self) -> Array:
-        """The lane's number within its process."""
-        return self._spread([piece.chunk.lane for piece in self._pieces], np.int64)
+    def in_lanes(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
+        """For each call, its lane's number within its process, and its record's index there."""
+        unsorted = (np.arange(len(self)) if self._order is None else self._order)[rows]
+        piece = np.repeat(np.arange(len(self._pieces), dtype=np.int32), self._counts).take(unsorted)
+        lanes = np.array([p.chunk.lane for p in self._pieces], np.int64)
+        bases = np.array([p.chunk.first % 2**62 for p in self._pieces], np.int64)
+        return lanes.take(piece), bases.take(piece) + self._positions.take(unsorted)
 
     @cached_property
-    def index(self) -> Array:
-        """The record's index in its lane."""
-        positions = np.concatenate([np.empty(0, np.int64), *(p.positions for p in self._pieces)])
-        index = self._spread([piece.chunk.first % 2**62 for piece in self._pieces], np.int64)
-        index += positions if self._order is None else positions[self._order]
-        return index
+    def _positions(self) -> Array:
+        return np.concatenate([np.empty(0, np.int64), *(p.positions for p in self._pieces)])
 
     @cached_property
     def heap(self) -> Heap:
         return Heap(self._heaps)
 
-    @cached_property
-    def inputs(self) -> Array:
+    def inputs(self, rows: Array) -> Array:
         """Positions in the heap."""
-        return self._in_heap(chunks.INPUTS)
+        return self._values.take(rows) & _LOW_HALF
 
-    @cached_property
-    def outputs(self) -> Array:
-        outputs = self._in_heap(chunks.OUTPUTS)
-        for row, (heap, offset) in self._late_outputs.items():
-            outputs[row] = self._heap_starts[heap] + offset
-        return outputs
+    def outputs(self, rows: Array) -> Array:
+        """Those of a call that failed begin with its status."""
+        return (self._values.take(rows) >> 32) - self.failed.take(rows) * _STATUS_SIZE
 
     def into_chunk(self, rows: Array) -> Array:
         """How long after its chunk's base time each of these calls starts."""
@@ -186,34 +183,50 @@ class Frame:
 
     def statuses(self, failed: Array) -> Array:
         """The status code of each of these rows."""
-        return self.heap.read(self.outputs[failed], "i4")
+        return self.heap.read(self.outputs(failed), "i4")
 
     def places_of(self, signature: Signature, rows: Array) -> CallPlaces:
         """Kept for all the signature's calls, and for the latest selection of them."""
         key = signature, any(rows is every for every in self._rows.values())
         if (known := self._places.get(key)) and known[0] is rows:
             return known[1]
-        inputs, outputs = self.inputs.take(rows), self._after_status.take(rows)
+        values = self._values.take(rows)
         places = CallPlaces(
-            Places(self.heap, inputs, _likely_size(signature.inputs)),
-            Places(self.heap, outputs, _likely_size(signature.outputs)),
+            Places(self.heap, values & _LOW_HALF, _likely_size(signature.inputs)),
+            Places(self.heap, values >> 32, _likely_size(signature.outputs)),
             np.flatnonzero(self.returned.take(rows)) if self.unreturned else np.arange(len(rows)),
         )
         self._places[key] = rows, places
         return places
 
     @cached_property
-    def _after_status(self) -> Array:
-        return self.outputs + self.failed * _STATUS_SIZE if self.failed.any() else self.outputs
+    def _values(self) -> Array:
+        """Where each call's inputs are, and above that its outputs: one cache miss gets both."""
+        both = self._heap_starts[: len(self._pieces)] * (1 << 32 | 1)
+        values = self._spread(both.tolist(), np.int64)
+        values += self._records.view(np.int64)[:, 1] & chunks.OFFSET_MASK * (1 << 32 | 1)
+        for row, (heap, offset) in self._late_outputs.items():
+            values[row] = self._heap_starts[heap] + offset << 32 | values[row] & _LOW_HALF
+        values[np.flatnonzero(self.failed)] += _STATUS_SIZE << 32
+        return values
+
+    @cached_property
+    def calls_by_signature(self) -> Array:
+        return np.bincount(self.signature, minlength=len(self.signatures))
 
     @cached_property
     def called(self) -> list[int]:
         """The signatures that occur."""
-        return list(np.flatnonzero(np.bincount(self.signature)).tolist())
+        return list(np.flatnonzero(self.calls_by_signature).tolist())
 
     @cached_property
     def _rows(self) -> dict[int, Array]:
-        return dict(split_by(self.signature))
+        if len(self.called) == 1:
+            return {self.called[0]: np.arange(len(self))}
+        codes = np.cumsum(self.calls_by_signature > 0, dtype=np.min_scalar_type(len(self.called)))
+        order = np.argsort(codes.take(self.signature), kind="stable")  # by radix, a pass a byte
+        ends = offsets_of(self.calls_by_signature[self.called]).tolist()
+        return {n: order[a:b] for n, (a, b) in zip(self.called, pairwise(ends), strict=True)}
 
     def groups(self, wanted: Callable[[Signature], object]) -> list[tuple[Signature, Array]]:
         """The rows of each wanted signature that occurs."""
@@ -224,19 +237,14 @@ class Frame:
     def _heap_starts(self) -> Array:
         return offsets_of(np.array([len(heap) for heap in self._heaps], np.int64))
 
-    def _in_heap(self, word: int) -> Array:
-        positions = self._spread(self._heap_starts[: len(self._pieces)].tolist(), np.int64)
-        positions += self._records[:, word] & chunks.OFFSET_MASK
-        return positions
-
     def _spread(self, values: list[int], dtype: type) -> Array:
         """From a value for each piece to one for each row."""
         if values and min(values) == max(values):
             return np.full(self._counts.sum(), values[0], dtype)
         spread: Array = np.repeat(np.array(values, dtype), self._counts)
-        return spread if self._order is None else spread[self._order]
+        return spread if self._order is None else spread.take(self._order)
 
 
 def _likely_size(part: layout.Part) -> int:
     followed = model.Pointer | model.Choice
-    return part.size + _BLOB_ROOM * sum(isinstance(p.shape, followed) for p, _ in part.slots)
+    return part.size + _POINTER_ROOM * sum(isinstance(p.shape, followed) for p, _ in part.slots)

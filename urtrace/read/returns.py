@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urtrace.read.chunks import FAILED, INPUTS, OFFSET_BITS, OFFSET_MASK, Body, Chunk
+from urtrace.read.chunks import FAILED, INPUTS, OFFSET_MASK, Body, Chunk
 
 CALL = struct.Struct("<QI")
 FIRST = attrgetter("first")
@@ -52,7 +52,7 @@ class LateReturns:
         if chunk.visible == chunk.count:
             return
         body = self._load(chunk)
-        late = body.records[:, INPUTS] >> OFFSET_BITS == 0
+        late = body.records[:, INPUTS] <= OFFSET_MASK
         if body.intact is not None:
             late &= body.intact
         for start, _, inputs, outputs in body.records[np.flatnonzero(late)].tolist():

@@ -111,7 +111,8 @@ class Stream:
         if body.intact is not None:
             usable &= body.intact
         positions = np.flatnonzero(usable)
-        if len(positions) < chunk.count:
+        is_sound = body.intact is None and len(signature) == chunk.count
+        if len(positions) < chunk.count and not (is_sound and signature.min() != UNKNOWN):
             visible = body.records[:, chunks.OUTPUTS] & chunks.HIDDEN == 0
             unknown = visible & (signature == UNKNOWN)
             undescribed = int((unknown if body.intact is None else unknown & body.intact).sum())
@@ -120,7 +121,7 @@ class Stream:
                 self.damaged[chunk.key], self.undescribed[chunk.key] = max(0, lost), undescribed
         if done := self._done.get(chunk.key):
             positions = positions[positions >= done]
-        return Piece(chunk, body, positions, signature[positions])
+        return Piece(chunk, body, positions, signature.take(positions))
 
     def _nearer(self, opened: list[Opened], horizon: int) -> int:
         """With many lanes, the calls before the next chunk can be too many for one frame."""

@@ -26,7 +26,8 @@ class Kind(IntEnum):
 
 def record_numbers(frame: Frame) -> Array:
     """Where each record lies in its process. Unlike a call's `id`, no other record can move it."""
-    numbers: Array = frame.own_lane << _LANE_SHIFT | frame.index
+    lane, index = frame.in_lanes()
+    numbers: Array = lane << _LANE_SHIFT | index
     return numbers & (1 << _KIND_SHIFT) - 1
 
 

@@ -123,7 +123,7 @@ def _blank(data: Array, references: Cursor) -> None:
     for size, which in split_by(blobs.lengths):
         if size:
             unaligned(data, size)[blobs.cursor.at[which]] = np.void(size)
-    if references.depth:  # inside a record, where the rest of the pointer is left
+    if references.scope.depth:  # inside a record, where the rest of the pointer is left
         unaligned(data, 6)[references.at.clip(max=len(data) - 8) + 2] = np.void(6)
 
 
@@ -155,7 +155,7 @@ def _records(frame: Frame, data: Array) -> list[Coded]:
     inputs = np.flatnonzero(has_inputs[frame.signature])
     outputs = np.flatnonzero(has_outputs[frame.signature] & frame.returned | frame.failed)
     others = frame.other_inputs()
-    starts = np.r_[others, frame.inputs[inputs], frame.outputs[outputs]].clip(max=frame.heap.size)
+    starts = np.r_[others, frame.inputs(inputs), frame.outputs(outputs)].clip(max=frame.heap.size)
     order = stable_order(starts)
     pieces = from_buffer(data, np.r_[starts[order], frame.heap.size]).dictionary_encode()
     unpadded = pc.ascii_rtrim(pieces.dictionary.view(pa.large_string()), "\0")  # ends of chunks
