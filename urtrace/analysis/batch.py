@@ -44,7 +44,7 @@ class Group(NamedTuple):
 @dataclass(eq=False)
 class Batch:
     frame: Frame
-    nest: Nest
+    find_nest: Callable[[], Nest]
     registered_by: Array | None
     injected: Array
     call_columns: CallColumns
@@ -57,6 +57,10 @@ class Batch:
     @property
     def last(self) -> bool:
         return self.frame.last
+
+    @property
+    def nest(self) -> Nest:
+        return self.find_nest()
 
     @property
     def objects(self) -> FrameObjects:
@@ -206,7 +210,7 @@ def _begin(
     for frame in frames:
         batch = Batch(
             frame=frame,
-            nest=nesting.advance(frame),
+            find_nest=nesting.advance(frame),
             registered_by=registrations.advance(frame),
             injected=injected.of(frame),
             call_columns=columns,
@@ -226,7 +230,7 @@ def _finish(
     for batch, open_serials, mentioned in begun:
         if objects and mentioned:
             batch.tracked = objects.advance(
-                batch.frame, *mentioned, batch.nest, open_serials, batch.registered_by
+                batch.frame, *mentioned, batch.find_nest, open_serials, batch.registered_by
             )
         # Each batch costs time for every known address, so keep calls ahead of those.
         wanted.append(min(2 * batch.tracked.carried, MAX_SIZE) if batch.tracked else 0)

@@ -31,8 +31,10 @@ class TimeByFunction:
         self._sums = np.zeros((2, 0), np.int64)  # calls, and time in nested calls
         self._times = Distributions()
 
-    def add(self, batch: Batch) -> None:
-        frame, unseen = batch.frame, np.flatnonzero(batch.frame.hidden)
+    def add(self, batch: Batch, following: bool = False) -> None:
+        """When following, a running call is left for the batch in which it comes again."""
+        frame = batch.frame
+        unseen = np.flatnonzero(frame.hidden | ~frame.returned if following else frame.hidden)
         calls = frame.calls_by_signature - _sums(frame, frame.signature.take(unseen), 1)
         timed = frame.returned & ~frame.hidden
         rows = slice(None) if timed.all() else np.flatnonzero(timed)

@@ -1,6 +1,7 @@
 """Which call each call was made inside."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -45,37 +46,32 @@ class Nesting:
     def open_serials(self) -> Array:
         return self._open.serial.astype(np.int64)
 
-    def advance(self, frame: Frame) -> Nest:
+    def advance(self, frame: Frame) -> Callable[[], Nest]:
+        """Many passes never ask for the nest, so this links only the calls that stay open."""
         again = frame.again
         if again:
             at = find(self._open.serial, frame.serial[:again])
             self._open.end[at[at >= 0]] = frame.end[:again][at >= 0]
-        if frame.depth.any():
-            calls = self._with_open(frame, slice(again, None))
-            linked = _link(calls, self._open_nest, frame.start[again:])
-            nest = Nest._make(column[len(self._open.id) :] for column in linked)
-        else:
-            rows = again + np.flatnonzero(frame.end[again:] >= frame.horizon)
-            calls, nest = self._with_open(frame, rows), _outermost(len(frame) - again)
-            linked = Nest._make(map(np.append, self._open_nest, _outermost(len(rows))))
-        self._keep_open(calls, linked, frame.horizon)
-        if again:
-            known = [self._running.pop(serial) for serial in frame.serial[:again].tolist()]
-            nest = Nest._make(map(np.insert, nest, repeat(0), zip(*known, strict=True)))
-        for row, *_ in frame.unreturned:
-            self._running[int(frame.serial[row])] = tuple(column[row] for column in nest)
-        return nest
-
-    def _with_open(self, frame: Frame, rows: Array | slice) -> _Calls:
-        """A last row stands for no call, so that NONE can be looked up."""
-        every = frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end
-        return _Calls._make(
-            np.concatenate([old, new[rows], np.array([NONE]).astype(new.dtype)], dtype=new.dtype)
-            for old, new in zip(self._open, every, strict=True)
+        old, old_nest = self._open, self._open_nest
+        known = [self._running.pop(serial) for serial in frame.serial[:again].tolist()]
+        whole = cache(partial(_nest_of, frame, old, old_nest, known))
+        rows = (
+            again + np.flatnonzero(frame.end[again:] >= frame.horizon)[: 0 if frame.last else None]
         )
+        calls = _after(old, frame, rows)
+        nest = _link(calls, old_nest, frame.start.take(rows))
+        # After a longjmp, or in a fiber, a call can outlast its caller.
+        if frame.unreturned or (frame.depth.take(rows) != nest.depth[len(old.id) :]).any():
+            nest = Nest._make(
+                np.append(a, b.take(rows)) for a, b in zip(old_nest, whole(), strict=True)
+            )
+        self._keep_open(calls, nest, frame.horizon)
+        for row, *_ in frame.unreturned:
+            self._running[int(frame.serial[row])] = tuple(column[row] for column in whole())
+        return whole
 
     def _keep_open(self, calls: _Calls, nest: Nest, horizon: int) -> None:
-        kept = np.flatnonzero(calls.end[:-1] >= horizon)[: None if horizon != NEVER else 0]
+        kept = np.flatnonzero(calls.end[:-1] >= horizon)[: 0 if horizon == NEVER else None]
         # A call that a longjmp left never returns, but the next at its level takes its place.
         places = mix(calls.lane[kept], calls.level[kept])
         order = np.argsort(places, kind="stable")
@@ -84,13 +80,32 @@ class Nesting:
         self._open_nest = Nest._make(column[kept] for column in nest)
 
 
+def _after(old: _Calls, frame: Frame, rows: Array | slice) -> _Calls:
+    """A last row stands for no call, so that NONE can be looked up."""
+    every = frame.lane, frame.depth, frame.serial, frame.id, frame.signature, frame.end
+    return _Calls._make(
+        np.concatenate([before, new[rows], np.array([NONE]).astype(new.dtype)], dtype=new.dtype)
+        for before, new in zip(old, every, strict=True)
+    )
+
+
+def _nest_of(frame: Frame, old: _Calls, old_nest: Nest, again: list[tuple[int, ...]]) -> Nest:
+    new = slice(frame.again, None)
+    if frame.depth[new].any():
+        linked = _link(_after(old, frame, new), old_nest, frame.start[new])
+        nest = Nest._make(column[len(old.id) :] for column in linked)
+    else:
+        nest = _outermost(len(frame) - frame.again)
+    return Nest._make(map(np.insert, nest, repeat(0), zip(*again, strict=True))) if again else nest
+
+
 def _link(calls: _Calls, carried: Nest, start: Array) -> Nest:
     """For the carried calls and then the new ones, which begin at `start`."""
     old = len(carried.depth)
     callers_at = np.full(old + len(start), NONE)
     depth = np.append(carried.depth, np.zeros(len(start), np.uint8))
     in_hidden = []
-    for children, callers in _by_level(calls, old, start):
+    for children, callers in _by_level(calls, old, start) if len(start) else ():
         is_shown = calls.id.take(callers) >= 0
         callers_at[children], depth[children] = callers, depth.take(callers) + is_shown
         in_hidden.append(children.compress(~is_shown))
@@ -117,7 +132,7 @@ def _by_level(calls: _Calls, old: int, start: Array) -> Iterator[tuple[Array, Ar
         if not len(at) or not len(above):
             continue
         if 16 * len(at) < len(levels):
-            before = np.searchsorted(above, at)
+            before: Array = np.searchsorted(above, at)
         else:
             before = np.cumsum(levels == level - 1, dtype=np.int32).take(at)
         children, callers = by_lane.take(at), by_lane.take(above.take(before - 1))

@@ -1,5 +1,6 @@
 """Follows a trace's objects from frame to frame: lifetimes, translations and names."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -148,7 +149,7 @@ class Objects:
         frame: Frame,
         mentions: Mentions,
         runs: list[Run],
-        nest: Nest,
+        nest: Callable[[], Nest],
         open_serials: Array,
         registered_by: Array | None,
     ) -> FrameObjects:

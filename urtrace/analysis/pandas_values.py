@@ -2,16 +2,18 @@
 
 import contextlib
 import gc
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import setitem
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from urtrace.read.arrays import Array
+from urtrace.read.arrays import Array, split_by
 from urtrace.read.arrow import numbers
 
 NULLABLE = {
@@ -104,14 +106,28 @@ def _present(array: pa.Array) -> Array:
             pairs = list(zip(to_python(array.keys), to_python(array.items), strict=True))
             items: Any = (dict(pairs[a:b]) for a, b in pairwise(array.offsets.to_numpy().tolist()))
         case pa.ListArray():
-            values = to_python(array.values)
-            items = (values[a:b] for a, b in pairwise(array.offsets.to_numpy().tolist()))
+            return _lists(_objects(array.values), array.offsets.to_numpy())
         case pa.StructArray():
-            names = array.type.names
-            fields = [to_python(array.field(number)) for number in range(len(names))]
-            rows = zip(*fields, strict=True) if names else [()] * len(array)
-            items = (dict(zip(names, row, strict=True)) for row in rows)
+            items = _dicts(array)
         case _:
             plain: Array = array.to_numpy(zero_copy_only=False)
             return plain.astype(object, copy=False)
     return np.fromiter(items, object, len(array))
+
+
+def _lists(values: Array, offsets: Array) -> Array:
+    """numpy makes all the lists of one length with no loop in Python."""
+    lists = np.empty(len(offsets) - 1, object)
+    for length, which in split_by(np.diff(offsets)):
+        rows = values.take(offsets.take(which)[:, None] + np.arange(length)).tolist()
+        lists[which] = np.fromiter(rows, object, len(rows))
+    return lists
+
+
+def _dicts(records: pa.StructArray) -> list[dict[str, Any]]:
+    """Copying a dict and setting its values takes half as long as building one."""
+    dicts = list(map(dict.copy, repeat(dict.fromkeys(records.type.names), len(records))))
+    for number, name in enumerate(records.type.names):
+        if (field := records.field(number)).null_count < len(field):
+            deque(map(setitem, dicts, repeat(name), to_python(field)), 0)
+    return dicts

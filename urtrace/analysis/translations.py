@@ -11,6 +11,7 @@ An outer handle gets the first of these that applies, and only where there is on
 A list that only keeps work for a queue to execute is not that queue.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ class Translator:
     def advance(
         self,
         frame: Frame,
-        nest: Nest,
+        nest: Callable[[], Nest],
         open_serials: Array,
         mentions: Mentions,
         found: Array,
@@ -77,7 +78,7 @@ class Translator:
         if len({signature.api for signature in frame.signatures} - {MARKS_API}) < 2:
             return NO_PAIRS
         table = handles.table
-        witness = Witness(frame, nest, mentions, found, table, self._carried)
+        witness = Witness(frame, nest(), mentions, found, table, self._carried)
         outer, inner = witness.of_calls(open_serials)
         self._carried = (
             outer._replace(handle=table["id"][outer.handle]),

@@ -69,6 +69,21 @@ def runs(starts: Array, counts: Array, step: int = 1) -> Array:
     return spread
 
 
+def unaligned(data: Array, size: int) -> Array:
+    """Every run of so many bytes, by where it starts."""
+    return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=1)
+
+
+def copy_runs(target: Array, to: Array, source: Array, at: Array, sizes: Array) -> None:
+    """Copies runs of bytes, all those of one size at once. None reads past the source's end."""
+    if (lack := sizes.max(initial=0) - len(source)) > 0:
+        source = np.pad(source, (0, lack))
+    for size, which in split_by(sizes):
+        if size:
+            starts = np.minimum(at.take(which), len(source) - size)
+            unaligned(target, size)[to.take(which)] = unaligned(source, size)[starts]
+
+
 def firsts(ordered: Array) -> Array:
     """Whether each value differs from the one before."""
     first = np.ones(len(ordered), bool)

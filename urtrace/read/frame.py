@@ -160,7 +160,8 @@ class Frame:
 
     def inputs(self, rows: Array) -> Array:
         """Positions in the heap."""
-        return self._values.take(rows) & _LOW_HALF
+        positions: Array = self._values.take(rows) & _LOW_HALF
+        return positions
 
     def outputs(self, rows: Array) -> Array:
         """Those of a call that failed begin with its status."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from urtrace.read.arrays import Array, offsets_of, runs
+from urtrace.read.arrays import Array, copy_runs, offsets_of
 
 WIDEST = 128  # of one read
 
@@ -27,11 +27,10 @@ class Heap:
             return everywhere[np.minimum(at, self.size)].view(f"<{dtype}")
 
     def binary(self, at: Array, lengths: Array) -> pa.Array:
-        offsets = offsets_of(lengths).astype(np.int32)
-        if len(at) and (size := int(lengths[0])) in (1, 2, 4, 8) and (lengths == size).all():
-            data = self.read(at, f"u{size}")
-        else:
-            data = self._data.take(runs(at, lengths), mode="clip")
+        offsets = offsets_of(lengths)
+        data = np.empty(offsets[-1], np.uint8)
+        copy_runs(data, offsets[:-1], self._data, at, lengths)
+        offsets = offsets.astype(np.int32)
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
         return pa.Array.from_buffers(pa.binary(), len(at), buffers)
 

@@ -16,7 +16,7 @@ from urtrace.export import scalars
 from urtrace.export.columns import BYTES, Coded, coded, from_buffer, numbers, offsets_of
 from urtrace.export.otlp.ids import scramble
 from urtrace.read import arrays
-from urtrace.read.arrays import NONE, Array, firsts, mix, split_by, stable_order
+from urtrace.read.arrays import NONE, Array, firsts, mix, split_by, stable_order, unaligned
 from urtrace.read.arrow import arrow
 from urtrace.read.cursor import Cursor, slots
 from urtrace.read.frame import Frame
@@ -107,11 +107,6 @@ class Comparer:
         rows, at = np.concatenate(found, axis=1)
         given = frame.heap.read(at, "u8") != 0
         return rows[given], at[given]
-
-
-def unaligned(data: Array, size: int) -> Array:
-    """Every run of so many bytes, by where it starts."""
-    return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=1)
 
 
 def _is_raw(shape: Shape) -> bool:

@@ -14,9 +14,9 @@ from urtrace.export import wire
 from urtrace.export.columns import BYTES, Coded, Integers, Mask, coded, offsets_of
 from urtrace.export.otlp import protobuf
 from urtrace.export.otlp.call_spans import CALL_ID, Calls
-from urtrace.export.otlp.likeness import Comparer, Names, unaligned
+from urtrace.export.otlp.likeness import Comparer, Names
 from urtrace.export.otlp.model import Mapping
-from urtrace.read.arrays import NONE, Array, mix, runs
+from urtrace.read.arrays import NONE, Array, copy_runs, mix, runs, unaligned
 from urtrace.read.arrow import arrow
 
 Key: TypeAlias = tuple[object, ...]  # the values in which calls of one kind agree
@@ -151,7 +151,4 @@ class _Sheet:
 def _paste(out: Array, at: Integers, texts: Coded) -> None:
     offsets, data = offsets_of(texts.values), np.frombuffer(texts.values.buffers()[2], np.uint8)
     starts = offsets[texts.codes]
-    sizes = offsets[1:][texts.codes] - starts
-    for size in np.flatnonzero(present := np.bincount(sizes)).tolist():
-        which = slice(None) if present[size] == len(sizes) else np.flatnonzero(sizes == size)
-        unaligned(out, size)[at[which]] = unaligned(data, size)[starts[which]]
+    copy_runs(out, at, data, starts, offsets[1:][texts.codes] - starts)
