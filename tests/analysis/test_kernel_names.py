@@ -44,3 +44,10 @@ def test_a_name_that_doubles_at_every_step_stays_mangled():
     doubling = "_Z1f1AIiiE" + "".join(f"S_IS{digit}_S{digit}_E" for digit in digits)
     assert demangle([doubling[:20]]) == ["f(A<int, int>, A<A<int, int>, A<int, int> >)"]
     assert demangle(["_Z1fv", doubling]) == ["f()", doubling]
+
+
+def test_a_name_costs_a_child_only_once(monkeypatch):
+    monkeypatch.setattr("urtrace.analysis.demangle._known", {})
+    assert demangle(["_Z4oncev", "_Znonsense"]) == ["once()", "_Znonsense"]
+    monkeypatch.delattr("subprocess.run")
+    assert demangle(["_Znonsense", "plain", "_Z4oncev"]) == ["_Znonsense", "plain", "once()"]

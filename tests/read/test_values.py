@@ -123,10 +123,13 @@ def test_the_library_starts_light_and_leaves_arrow_as_it_was():
     assert run([sys.executable, "-c", script]).stdout == "1\n"
 
 
-@pytest.mark.parametrize("words", ["log", "summary", "check", "export --to chrome -o -"])
-def test_commands_start_without_pandas(trace, words):
+@pytest.mark.parametrize(
+    "words", ["log", "summary", "check", "export --to chrome -o -", "report -o -"]
+)
+def test_commands_start_without_what_they_do_not_need(trace, words):
     command = [sys.executable, "-Ximporttime", URTRACE, *words.split(), trace.path]
     done = run(command, check=False)
     assert done.stdout
     assert " pyarrow.lib\n" in done.stderr
-    assert " pandas.core" not in done.stderr
+    for module in "pandas.core", "plotly", "rich", "pyarrow.acero":
+        assert f" {module}" not in done.stderr

@@ -30,7 +30,16 @@ def nested(depth):
     return m.Pointer(nested(depth - 1)) if depth else WORD
 
 
+def after_a_sound_use(sibling, shape):
+    """Only the first function has the sibling that the shape names."""
+    [sound], alone = taking(sibling, shape).functions, m.Function("g", (m.Parameter("q", shape),))
+    return replace(catalog.MARKS, functions=(sound, alone))
+
+
 FAULTS = [
+    ("no integer", after_a_sound_use(WORD, m.Pointer(m.Pointer(WORD, ("p0",))))),
+    ("no selector", after_a_sound_use(WORD, m.Choice("p0", 8, ()))),
+    ("no string", after_a_sound_use(m.Pointer(m.Char()), m.EntryPoint("p0"))),
     ("bad size", taking(m.Int(3))),
     ("bad size", taking(m.Float(2))),
     ("bad size", taking(m.Array(m.Array(WORD, 1 << 12), 1 << 12))),
