@@ -1,4 +1,5 @@
-/* Each call below copes with a failure in the way that its comment says. */
+/* Each call below copes with a failure in the way that its comment says. With an argument, one
+ * more hangs. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <stdio.h>
@@ -11,7 +12,7 @@ static int give_up(cl_context context, cl_mem buffer) {
   return 1;
 }
 
-int main(void) {
+int main(int count, char **arguments) {
   cl_platform_id platform;
   cl_device_id device;
   cl_uint number;
@@ -20,7 +21,7 @@ int main(void) {
   clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, 4, &number, NULL);        // ignored
   if (clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, 4, &number, NULL))            // handled
     puts("error: no vendor");
-  if (clGetDeviceInfo(device, CL_DEVICE_ADDRESS_BITS, 4, &number, NULL))  // hung
+  if (count > 1 && clGetPlatformInfo(platform, CL_PLATFORM_NAME, 0, NULL, &(size_t){0}))
     for (fork();;) pause();
   if (clGetDeviceInfo(device, CL_DEVICE_MAX_SAMPLERS, 4, &number, NULL))  // ignored
     puts("none");

@@ -39,17 +39,25 @@ def coping(tmp_path):
 
 
 def test_each_site_gets_the_verdict_that_its_comment_gives(tmp_path, coping):
-    done = urtrace("sweep", "--mock", "--json", "--timeout=8", "-j4", "--", coping, check=False)
+    done = urtrace("sweep", "--mock", "--json", "--timeout=200", "-j4", "--", coping, check=False)
     results = json.loads(done.stdout)
     lines = enumerate((HERE / "coping.c").read_text().splitlines(), 1)
     expected = {f"coping.c:{n}": line.split("// ")[1] for n, line in lines if "// " in line}
     assert {result["place"]: result["outcome"] for result in results} == expected
     assert (done.returncode, len(results)) == (1, len(expected))
-    assert_all_die(coping)
-    crashed, _, leaked, *_ = results
+    crashed, leaked, *_ = results
     assert leaked["evidence"] == 'left 1 buffer; exit status 1, said "giving up"'
     again = run([URTRACE, *shlex.split(crashed["reproduce"])[1:]], cwd=tmp_path, check=False)
     assert again.returncode == -signal.SIGSEGV
+
+
+def test_a_hang_is_killed_with_its_children(coping):
+    """It has the sweep to itself, so that no run that should end has a time limit."""
+    done = urtrace(
+        "sweep", "--mock", "--json", "--filter=clGetPlatformInfo", coping, "hang", check=False
+    )
+    assert [result["outcome"] for result in json.loads(done.stdout)] == ["hung"]
+    assert_all_die(coping)
 
 
 def test_every_documented_error_of_chosen_functions(coping):
@@ -79,7 +87,7 @@ def test_lines_of_a_python_program_are_sites_of_their_own(tmp_path):
 
 def test_an_interrupted_sweep_reports_what_it_has_and_leaves_nothing(tmp_path, coping):
     (tmp_path / "tmp").mkdir()
-    command = [URTRACE, "sweep", "--mock", "-j1", "--timeout=200", coping]
+    command = [URTRACE, "sweep", "--mock", "-j1", "--timeout=200", coping, "hang"]
     command, env = command_for(command, env={"TMPDIR": tmp_path / "tmp"})
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as sweep:
         while running(coping) < 2 and sweep.poll() is None:
