@@ -103,7 +103,8 @@ def check_analysed(path, monkeypatch):
     """Every size in this trace is a random 64-bit number."""
     monkeypatch.setattr(Process, "options", {})  # as if timed, so that the commands are rows
     trace = urtrace.open(path)
-    assert len(trace.by_kernel()) and len(trace.transfers())
+    assert len(trace.by_kernel())
+    assert len(trace.transfers())
     for table in trace.transfers(), trace.peak_memory(), trace.memory(), trace.findings():
         assert (table.filter(regex="bytes$").fillna(0) >= 0).all(axis=None)
 
