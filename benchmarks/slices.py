@@ -22,24 +22,25 @@ def seconds_in_slices(contenders):
             began = time.perf_counter()
             if name in waiting:
                 command, env = waiting.pop(name)
-                running[name] = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+                running[name] = subprocess.Popen(
+ command, env=env, stdout=subprocess.DEVNULL, process_group=0)
             if _run_a_slice(running[name]):
                 assert running.pop(name).returncode == 0, f"{name} failed"
             seconds[name] += time.perf_counter() - began
     finally:
         for process in running.values():
-            process.kill()
+            os.killpg(process.pid, signal.SIGKILL)
     return seconds
 
 
 def _run_a_slice(process):
     """Whether it has ended."""
     ending = os.pidfd_open(process.pid)
-    os.kill(process.pid, signal.SIGCONT)
+    os.killpg(process.pid, signal.SIGCONT)
     ended = select.select([ending], [], [], SLICE_SECONDS)[0]
     os.close(ending)
     if ended:
         process.wait()
     else:
-        os.kill(process.pid, signal.SIGSTOP)
+        os.killpg(process.pid, signal.SIGSTOP)
     return bool(ended)
