@@ -12,7 +12,7 @@ from urtrace.analysis.mentions import MAY_USE
 from urtrace.analysis.parameters import Parameters, members
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.timeline import Timeline
-from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, find, lasts, lookup, runs, stable_order
+from urtrace.read.arrays import ALWAYS, NEVER, NONE, Array, lasts, lookup, runs, stable_order
 from urtrace.read.arrow import arrow, positions
 from urtrace.read.cursor import Cursor, Slot
 from urtrace.read.keys import first_of
@@ -65,7 +65,7 @@ class Bindings:
         self.until = np.empty(len(order), np.int64)
         self.until[order] = np.where(last, NEVER, np.roll(settings.time[order], -1))
         kept = order[last]
-        kernel = find(scan.ids, settings.slot[kept] >> _INDEX_BITS)
+        kernel = scan.positions(settings.slot[kept] >> _INDEX_BITS)
         kept = kept[lookup(scan.table["death"], kernel, ALWAYS) >= scan.frame.horizon]
         self._carried = Settings._make(column[kept] for column in settings)
 
@@ -192,7 +192,7 @@ def _join(parts: list[Settings]) -> Settings:
 def _with_clones(scan: Scan, settings: Settings) -> Settings:
     """A kernel that is made from another starts with its arguments."""
     made = scan.of_kinds("kernel") & (scan.table["birth"] >= scan.frame.start.min(initial=NEVER))
-    sources = find(scan.ids, scan.ledger.parent[made])
+    sources = scan.positions(scan.ledger.parent[made])
     is_clone = lookup(scan.of_kinds("kernel"), sources, False)
     for clone, source in zip(np.flatnonzero(made)[is_clone], sources[is_clone], strict=True):
         given = settings.slot >> _INDEX_BITS == scan.ids[source]

@@ -19,7 +19,7 @@ class HostSamples:
 
     def add(self, scan: Scan) -> None:
         frame, bits = scan.frame, self._tick_bits
-        sampled = (frame.start >> bits != frame.end >> bits) & frame.returned
+        sampled = ((frame.start ^ frame.end) >= 1 << bits) & frame.returned
         rows = np.flatnonzero(sampled & scan.own & (scan.batch.nest.parent < 0))
         columns = frame.start, frame.end, frame.process, frame.tid, frame.signature
         self._parts.append(np.array([column[rows] for column in columns], np.int64))

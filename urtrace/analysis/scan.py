@@ -120,6 +120,11 @@ class Scan:
         return np.array([not p.options.get("URTRACE_FILTER") for p in self.batch.processes], bool)
 
     @cached_property
+    def unfiltered_rows(self) -> Array:
+        everywhere = self.unfiltered.all()
+        return np.ones(len(self.frame), bool) if everywhere else self.unfiltered[self.frame.process]
+
+    @cached_property
     def ended(self) -> Array:
         """For each process, whether it was recorded up to a normal exit."""
         processes = self.batch.processes

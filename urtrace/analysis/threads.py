@@ -3,7 +3,7 @@
 import numpy as np
 
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import Array, firsts, lasts, offsets_of, stable_order
+from urtrace.read.arrays import Array, firsts, lasts, stable_order
 
 
 def _with_room(by_lane: Array, lanes: Array) -> Array:
@@ -16,19 +16,17 @@ class RunningCount:
 
     def before(self, scan: Scan, counted: Array, rows: Array) -> Array:
         """For each of `rows`, how many calls of its thread were `counted`, a mask, before it."""
-        lane, order = scan.frame.lane, scan.frame.by_lane
+        frame, lane = scan.frame, scan.frame.lane
         counts = _with_room(self._counts, lane)
-        ordered = counted.take(order)
-        running = offsets_of(ordered)
-        lane_starts = running[
-            np.searchsorted(lane, np.arange(len(counts) + 1, dtype=lane.dtype), sorter=order)
-        ]
+        running = np.zeros(len(lane) + 1, np.int32)
+        np.cumsum(counted.take(frame.by_lane), out=running[1:])
+        every = np.arange(len(counts) + 1, dtype=lane.dtype)
+        lane_starts = running.take(np.searchsorted(lane, every, sorter=frame.by_lane))
         self._counts = counts + np.diff(lane_starts)
         if not len(rows):
             return rows
-        by_row = np.empty(len(order), np.int64)
-        by_row[order] = running[:-1]
-        total: Array = by_row.take(rows) + (counts - lane_starts[:-1]).take(lane.take(rows))
+        total: Array = (counts - lane_starts[:-1]).take(lane.take(rows))
+        total += running.take(frame.place_by_lane.take(rows))
         return total
 
 

@@ -142,6 +142,13 @@ class Frame:
         """The rows of one lane after another."""
         return stable_order(self.lane)
 
+    @cached_property
+    def place_by_lane(self) -> Array:
+        """Where each row is in `by_lane`."""
+        places = np.empty(len(self), np.int32)
+        places[self.by_lane] = np.arange(len(self), dtype=np.int32)
+        return places
+
     def in_lanes(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """For each call, its lane's number within its process, and its record's index there."""
         unsorted = (np.arange(len(self)) if self._order is None else self._order)[rows]
@@ -165,7 +172,9 @@ class Frame:
 
     def outputs(self, rows: Array) -> Array:
         """Those of a call that failed begin with its status."""
-        return (self._values.take(rows) >> 32) - self.failed.take(rows) * _STATUS_SIZE
+        after_status = self._values.take(rows) >> 32
+        positions: Array = after_status - self.failed.take(rows) * _STATUS_SIZE
+        return positions
 
     def into_chunk(self, rows: Array) -> Array:
         """How long after its chunk's base time each of these calls starts."""

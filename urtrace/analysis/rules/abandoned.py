@@ -16,10 +16,10 @@ class Abandoned:
         self._last_call = 0
 
     def add(self, scan: Scan, wanted: bool) -> None:
-        used = self._used = scan.align(self._used, ALWAYS)
+        used = np.append(scan.align(self._used, ALWAYS), ALWAYS)  # the last is for NONE
         for handles, times in [(scan.found, scan.mentions.time), *scan.uses] if wanted else ():
-            if len(used):
-                np.maximum.at(used, handles, np.where(handles >= 0, times, ALWAYS))
+            np.maximum.at(used, handles, times)
+        self._used = used[:-1]
         self._last_call = int(scan.frame.id.max(initial=self._last_call))
 
     def growing(self, scan: Scan, held: Array) -> Array:

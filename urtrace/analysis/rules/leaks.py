@@ -11,7 +11,7 @@ from urtrace.analysis.finding import ERROR, WARNING, Finding, Tally
 from urtrace.analysis.memory import holds_memory
 from urtrace.analysis.rules.abandoned import Abandoned
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import ALWAYS, NEVER, find, lookup
+from urtrace.read.arrays import ALWAYS, NEVER, lookup
 from urtrace.read.process import Process
 
 _REGISTERED = "fat_binary"  # by code that the compiler adds, which the application cannot change
@@ -49,7 +49,7 @@ class Leaks:
 
         # Python does not promise to finalise what is still reachable at exit, so its libraries keep
         # contexts and caches to the end. What outlives its context is lost in any language.
-        context = find(scan.ids, scan.ledger.context)
+        context = scan.positions(scan.ledger.context)
         orphaned = (scan.ledger.context >= 0) & (lookup(table["death"], context, 0) != NEVER)
         excused = is_python[process] & ~orphaned
         excused &= ~self._abandoned.growing(scan, left & excused)

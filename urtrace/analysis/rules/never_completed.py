@@ -9,7 +9,7 @@ from urtrace.analysis.amounts import duration
 from urtrace.analysis.finding import ERROR, WARNING, Finding, Tally
 from urtrace.analysis.operands import blocks
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import NEVER, NONE, Array, find, lookup
+from urtrace.read.arrays import NEVER, NONE, Array, lookup
 
 _MAX_HOPS = 64  # from queue to queue, within one batch
 
@@ -52,7 +52,7 @@ class NeverCompleted:
             ended = scan.batch.processes[scan.frame.process[row]].end_ns or 0
             event, waited = causes[[row]], max(0, ended - int(scan.frame.start[row]))
             tally = self._stuck.setdefault(int(event[0]), Tally())
-            tally.add(scan, np.array([row]), find(scan.ids, event), cost=waited)
+            tally.add(scan, np.array([row]), scan.positions(event), cost=waited)
 
     def findings(self) -> Iterator[Finding]:
         for group in self._left:

@@ -23,7 +23,7 @@ class Polling:
 
     def add(self, scan: Scan) -> None:
         frame, asks = scan.frame, polls(scan)
-        rows = np.flatnonzero(asks & scan.unfiltered[frame.process])
+        rows = np.flatnonzero(asks & scan.unfiltered_rows)
         run = self._others.before(scan, scan.own & ~asks & ~scan.having(roles.flushes), rows)
         if not len(rows):
             return

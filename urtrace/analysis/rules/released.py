@@ -9,7 +9,7 @@ from urtrace.analysis.finding import ERROR, Finding, Group, Tally
 from urtrace.analysis.mentions import RETAINS
 from urtrace.analysis.references import changes
 from urtrace.analysis.scan import Scan
-from urtrace.read.arrays import ALWAYS, NEVER, Array, lookup
+from urtrace.read.arrays import ALWAYS, NEVER, Array
 
 
 def after_release(scan: Scan, handle: int) -> str:
@@ -39,7 +39,7 @@ class UseOfReleased:
     def add(self, scan: Scan) -> None:
         mentions, found = scan.mentions, scan.found
         shown_alive = self._shown_alive = scan.align(self._shown_alive, NEVER)
-        late = mentions.time > lookup(scan.table["death"], found, NEVER)
+        late = mentions.time > np.append(scan.table["death"], NEVER).take(found)
         if (mentions.effect == RETAINS).any():
             changed, before, _ = changes(scan)
             late[changed[(before <= 0) & (mentions.effect[changed] == RETAINS)]] = True

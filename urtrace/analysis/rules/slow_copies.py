@@ -43,7 +43,7 @@ class SlowCopies:
         if found or self._previous.has_any:
             work = scan.rows(lambda s: bool(s.function.enqueues) or roles.waits(s))
             downloads[work] &= self._previous.of(scan, work, downloads[work]) > 0
-            avoidable = (uploads | downloads) & scan.unfiltered[frame.process]
+            avoidable = (uploads | downloads) & scan.unfiltered_rows
             self._count(scan, self._blocking, avoidable, objects, sizes)
 
     def findings(self) -> Iterator[Finding]:

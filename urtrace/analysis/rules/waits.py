@@ -24,7 +24,7 @@ class FrequentWaits:
         waiting = scan.having(roles.waits) & scan.own & ~frame.failed
         for read in scan.groups(roles.touches_memory):
             waiting[read.rows] = blocks(read)
-        rows = np.flatnonzero(waiting & frame.returned & scan.unfiltered[frame.process])
+        rows = np.flatnonzero(waiting & frame.returned & scan.unfiltered_rows)
         launched = np.zeros(len(frame), bool)
         launched[scan.launches] = True
         total = self._launches.before(scan, launched, rows)
