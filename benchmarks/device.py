@@ -95,7 +95,8 @@ def _added_to_heat(turn):
         }
         seconds = seconds_in_slices({n: contenders[n] for n in np.roll([*contenders], turn)})
         recorded = urtrace.open(trace)
-        assert len(recorded.commands) > STEPS and recorded.losses.empty
+        assert len(recorded.commands) > STEPS
+        assert recorded.losses.empty, recorded.losses
     return [100 * (seconds[name] / seconds["bare"] - 1) for name in ("xpti", "ours")]
 
 

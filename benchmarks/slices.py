@@ -23,7 +23,8 @@ def seconds_in_slices(contenders):
             if name in waiting:
                 command, env = waiting.pop(name)
                 running[name] = subprocess.Popen(
- command, env=env, stdout=subprocess.DEVNULL, process_group=0)
+                    command, env=env, stdout=subprocess.DEVNULL, process_group=0
+                )
             if _run_a_slice(running[name]):
                 assert running.pop(name).returncode == 0, f"{name} failed"
             seconds[name] += time.perf_counter() - began

@@ -131,9 +131,8 @@ class Trace(Analyses):
         if (function, api) not in self._args:
             signature = self._signature(function, api)
             same = [s for s in self.source.catalog.signatures if s.name == function]
-            read = (
-                self._batches(tracking=Tracking(set().union(*map(kinds_in, same)))) if same else []
-            )
+            tracking = Tracking(set().union(*map(kinds_in, same)), functions=[function])
+            read = self._batches(tracking=tracking) if same else []
             tables = [table for batch in read for table in batch.args(function, api)]
             if tables:
                 frame = pandas_tables.argument_frame(tables)
@@ -156,8 +155,8 @@ class Trace(Analyses):
     def handles(self) -> pd.DataFrame:
         """One row for each lifetime of an object."""
         nullable = "created_by", "released_by", "bytes", "leaked"
-        known = vars(self).get("_objects")
-        objects = known or ObjectTables(self._batches(tracking=Tracking(translations=False)))
+        tracking = Tracking(translations=False, functions=())
+        objects = vars(self).get("_objects") or ObjectTables(self._batches(tracking=tracking))
         return self._placed(to_frame(objects.handles(), nullable))
 
     @cached_property
@@ -209,7 +208,7 @@ class Trace(Analyses):
 
     @cached_property
     def _objects(self) -> ObjectTables:
-        return ObjectTables(self._batches())
+        return ObjectTables(self._batches(tracking=Tracking(functions=())))
 
     def _batches(self, handles: bool = True, tracking: Tracking = EVERYTHING) -> Iterable[Batch]:
         return room.watched(self._read(handles, tracking))

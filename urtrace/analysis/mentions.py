@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from urtrace.analysis.tracking import Tracking
 from urtrace.read.arrays import Array, mix
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
+from urtrace.read.keys import first_of
 from urtrace.read.search import Search, shapes_in
 from urtrace.read.signatures import Signature
 from urtrace.spec import model
@@ -121,7 +122,7 @@ def kinds_in(signature: Signature) -> set[str]:
 class MentionFinder:
     def __init__(self, types: HandleTypes, tracking: Tracking) -> None:
         """With only some kinds, it leaves out untyped words that may hold a handle."""
-        self._types = types
+        self._types, self._tracking = types, tracking
         kinds, lesser = tracking.kinds, tracking.where_it_counts
         self._anywhere = _search_for(kinds)
         self._where_it_counts = (
@@ -157,7 +158,10 @@ class MentionFinder:
         if self._own_layers is not None:
             self._note_own_layers(frame, self._own_layers)
         groups = frame.groups(self._searches)
-        parts = [part for group in groups for part in self._in_calls(frame, *group)]
+        parts: list[_Found] = []
+        for signature, rows in groups:
+            found = self._in_calls(frame, signature, rows)
+            parts += self._thinned(frame, signature, found) if self._thins(signature) else found
         self._seen.update(part.type for part in parts if not part.guess)
         parts = [part for part in parts if part.type in self._seen]
         count, end, runs = sum(len(part.row) for part in parts), 0, []
@@ -171,6 +175,25 @@ class MentionFinder:
                 column[span] = value
             runs.append(Run(int(frame.signature[row[0]]), handle_type, output, guess, span))
         return mentions, runs
+
+    def _thins(self, signature: Signature) -> bool:
+        wanted, function = self._tracking.functions, signature.function
+        if wanted is None or signature.name in wanted or function.role != "call":
+            return False
+        slots = signature.inputs.slots + signature.outputs.slots
+        return all(parameter.effect != "creates" or function.enqueues for parameter, _ in slots)
+
+    def _thinned(self, frame: Frame, signature: Signature, parts: list[_Found]) -> Iterator[_Found]:
+        """Keeps what pairs handles between layers, and the queries that may name a kernel."""
+        layered = frame.source.catalog.has_layers
+        asks = any(isinstance(p.shape, model.Choice) for p in signature.function.parameters)
+        for part in parts:
+            is_kernel = self._types.kinds[self._types.kind_of[part.type]] == "kernel"
+            needed = (layered and self._tracking.translates) or (is_kernel and (layered or asks))
+            if needed or part.output or not isinstance(part.effect, int) or part.effect == CREATES:
+                yield part
+            elif not part.guess:
+                yield _first_uses(frame, part)
 
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[_Found]:
         found: list[_Found] = []
@@ -197,6 +220,15 @@ class MentionFinder:
                     found.append(_Found(row, address, number, output, guess, effect, size, at))
             inputs.setdefault(parameter.name, slice(before, len(found)))
         return found
+
+
+def _first_uses(frame: Frame, part: _Found) -> _Found:
+    keys = part.address
+    if len(frame.source.processes) > 1:
+        keys = mix(frame.process.take(part.row), keys)
+    first = np.flatnonzero(first_of(keys) == np.arange(len(keys)))
+    row, address, at = (column.take(first) for column in (part.row, part.address, part.at))
+    return part._replace(row=row, address=address, at=at, bytes=0)
 
 
 def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> Array | int:

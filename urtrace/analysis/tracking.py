@@ -12,6 +12,9 @@ class Tracking(NamedTuple):
     # Whether those are followed even at a layer that only the layer above has called so far.
     beneath: bool = True
     translations: bool = True
+    # The functions whose arguments will be asked for, or all. Where another only uses a handle,
+    # the first use in a frame is enough to name it.
+    functions: Collection[str] | None = None
 
     @property
     def translates(self) -> bool:

@@ -35,7 +35,7 @@ from urtrace.read.arrays import NONE, Array, firsts, lookup, mix, stable_order
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
 from urtrace.read.keys import first_of, index_in
-from urtrace.read.signatures import MARKS_API, Signature
+from urtrace.read.signatures import Signature
 from urtrace.spec import model
 
 NATIVE_FUNCTIONS = ("GetNativeHandle", "CreateWithNativeHandle")
@@ -75,7 +75,7 @@ class Translator:
             made = found[(mentions.effect == CREATES) & np.isin(mentions.row, rows)]
             ids = handles.table["id"]
             self._recordings = np.append(ids[np.isin(ids, self._recordings)], ids[made])
-        if len({signature.api for signature in frame.signatures} - {MARKS_API}) < 2:
+        if not frame.source.catalog.has_layers:
             return NO_PAIRS
         table = handles.table
         witness = Witness(frame, nest(), mentions, found, table, self._carried)

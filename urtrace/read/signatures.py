@@ -49,6 +49,11 @@ class Catalog:
         self._first: dict[tuple[str, ...], int] = {}
         self._tables: dict[tuple[str, ...], Array] = {}
 
+    @property
+    def has_layers(self) -> bool:
+        """Whether a call can be made beneath one of another API."""
+        return len({api for api, *_ in self._first} - {MARKS_API}) > 1
+
     def table(self, process: Process) -> Array:
         """The signature for each function number. The last entry is for every higher number."""
         specs, raws = process.notes.get("spec", []), process.notes.get("raw", [])
