@@ -40,6 +40,18 @@ class HandleTable:
             {name: np.concatenate([part[name] for part in parts]) for name in parts[0]._columns}
         )
 
+    @classmethod
+    def in_order(cls, parts: list["HandleTable"]) -> "HandleTable":
+        """As `join`, by id, with no second copy."""
+        ids = np.concatenate([part["id"] for part in parts])
+        places = np.empty_like(ids)
+        places[np.argsort(ids, kind="stable")] = np.arange(len(ids))
+        whole = {name: np.empty(len(ids), COLUMNS[name]) for name in parts[0]._columns}
+        for part, at in zip(parts, np.split(places, np.cumsum([*map(len, parts)])), strict=False):
+            for name, column in whole.items():
+                column[at] = part[name]
+        return cls(whole)
+
     def __len__(self) -> int:
         return len(self._columns["id"])
 

@@ -26,8 +26,7 @@ class ObjectTables:
         self._last = batch
 
     def handles(self) -> pa.Table:
-        table = HandleTable.join(self._retired)
-        self._retired = [table := table.take(np.argsort(table["id"], kind="stable"))]
+        self._retired = [table := HandleTable.in_order(self._retired)]
         return handle_table(table, self._last)
 
     def translations(self) -> pa.Table:

@@ -22,6 +22,7 @@ LENGTH_MASK = (1 << 14) - 1
 UNREADABLE, CUT = 1 << 14, 1 << 15
 CONTENT_SIZE = 24
 
+_CLOSE = 1 << 12
 _BLOB_ROOM = 10  # a blob's header and its first word
 
 Siblings = dict[str, tuple[Shape, Places, int]]  # shape, where each owner starts, offset from there
@@ -222,13 +223,24 @@ def _case(choice: model.Choice, value: int) -> Shape | None:
 def _by_shape(
     values: Array, shape_of: Callable[[int], Shape | None]
 ) -> Iterator[tuple[Shape | None, Array]]:
-    first = first_of(values)
-    distinct = np.flatnonzero(first == np.arange(len(values)))
+    if not len(values):
+        return
+    # Most selectors are one value, or a few that are close together.
+    least, most = int(values.min()), int(values.max())
+    if most - least < _CLOSE:
+        codes = (values - least).astype(np.intp) if most > least else np.zeros(1, np.intp)
+        used = np.flatnonzero(np.bincount(codes))
+        selectors = [least + code for code in used.tolist()]
+    else:
+        codes = first_of(values)
+        used = np.flatnonzero(codes == np.arange(len(values)))
+        selectors = values[used].tolist()
     picked: dict[Shape | None, int] = {}
-    cases = np.empty(len(values), np.int32)
-    cases[distinct] = [
-        picked.setdefault(shape_of(v), len(picked)) for v in values[distinct].tolist()
-    ]
+    cases = np.empty(used[-1] + 1, np.int32)
+    cases[used] = [picked.setdefault(shape_of(value), len(picked)) for value in selectors]
     choices = list(picked)
-    for number, which in split_by(cases.take(first)):
+    if len(choices) == 1:
+        yield choices[0], np.arange(len(values))
+        return
+    for number, which in split_by(cases.take(codes)):
         yield choices[number], which
