@@ -42,7 +42,7 @@ def everything(lttng, count, _):
     for name, (runtime, per_step) in PROGRAMS.items():
         with tempfile.TemporaryDirectory() as folder:
             traces = Path(folder, "small"), Path(folder, "large")
-            for trace, calls in zip(traces, (SMALL, count // 4), strict=True):
+            for trace, calls in zip(traces, (SMALL, count), strict=True):
                 program = sys.executable, HERE / "workloads" / f"{name}.py", calls // per_step + 1
                 run(program, trace, env=runtime().env, timeout=None)
             measure(name, traces, text_rate)

@@ -9,6 +9,7 @@ import time
 from operator import attrgetter, methodcaller
 
 import urtrace
+from urtrace.analysis import demangle
 
 TABLES = "calls commands handles translations losses processes ranges contents sites"
 ANALYSES = """findings by_function by_kernel launch_latency transfers utilisation overhead ranks
@@ -44,6 +45,7 @@ def actions(path):
 def seconds(path):
     taken = {}
     for name, action in actions(path).items():
+        demangle._known.clear()
         trace, start = urtrace.open(path), time.perf_counter()
         action(trace)
         taken[name] = time.perf_counter() - start
