@@ -20,11 +20,11 @@ from urtrace.analysis.command_calls import LISTS
 from urtrace.analysis.commands import NULLABLE, command_table
 from urtrace.analysis.frames import Analyses
 from urtrace.analysis.handles import ObjectTables
-from urtrace.analysis.mentions import kinds_in
 from urtrace.analysis.pandas_values import to_frame
 from urtrace.analysis.parts import Scheduler
+from urtrace.analysis.searches import kinds_in
 from urtrace.analysis.stored import content_table
-from urtrace.analysis.tracking import EVERYTHING, Tracking
+from urtrace.analysis.tracking import DEVICE_WORK, EVERYTHING, LIFETIMES, Tracking
 from urtrace.analysis.window import columns_between
 from urtrace.errors import UrtraceError
 from urtrace.read.arrays import ALWAYS, NEVER
@@ -131,7 +131,7 @@ class Trace(Analyses):
         if (function, api) not in self._args:
             signature = self._signature(function, api)
             same = [s for s in self.source.catalog.signatures if s.name == function]
-            tracking = Tracking(set().union(*map(kinds_in, same)), functions=[function])
+            tracking = Tracking(set().union(*map(kinds_in, same)), functions=same.__contains__)
             read = self._batches(tracking=tracking) if same else []
             tables = [table for batch in read for table in batch.args(function, api)]
             if tables:
@@ -155,8 +155,7 @@ class Trace(Analyses):
     def handles(self) -> pd.DataFrame:
         """One row for each lifetime of an object."""
         nullable = "created_by", "released_by", "bytes", "leaked"
-        tracking = Tracking(translations=False, functions=())
-        objects = vars(self).get("_objects") or ObjectTables(self._batches(tracking=tracking))
+        objects = vars(self).get("_objects") or ObjectTables(self._batches(tracking=LIFETIMES))
         return self._placed(to_frame(objects.handles(), nullable))
 
     @cached_property
@@ -204,11 +203,11 @@ class Trace(Analyses):
 
     @cached_property
     def _command_table(self) -> pa.Table:
-        return command_table(self._batches())
+        return command_table(self._batches(tracking=DEVICE_WORK))
 
     @cached_property
     def _objects(self) -> ObjectTables:
-        return ObjectTables(self._batches(tracking=Tracking(functions=())))
+        return ObjectTables(self._batches(tracking=LIFETIMES._replace(translations=True)))
 
     def _batches(self, handles: bool = True, tracking: Tracking = EVERYTHING) -> Iterable[Batch]:
         return room.watched(self._read(handles, tracking))

@@ -219,7 +219,8 @@ def _begin(
             contents=source.contents,
             command=source.command,
         )
-        yield batch, nesting.open_serials, objects.mentioned(frame) if objects else None
+        mentioned = objects.mentioned(frame, batch.find_nest) if objects else None
+        yield batch, nesting.open_serials, mentioned
         # What the batch before this one wanted, so that sizes do not depend on which thread leads.
         stream.size = max(stream.size, min(2 * stream.size, size), wanted.popleft())
 

@@ -30,7 +30,7 @@ from urtrace.analysis.rules import (
     waits,
 )
 from urtrace.analysis.scan import Scan, scans
-from urtrace.analysis.tracking import Tracking
+from urtrace.analysis.tracking import UNTRANSLATED
 from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
 
@@ -142,7 +142,7 @@ def check(source: Source, batch_size: int = CHECKED_SIZE, scheduler: Scheduler =
 
 def _check(batch_size: int, part: Source) -> Cases:
     commands, checker = Commands(Detail.DEVICES), Checker()
-    read = batches(part, size=batch_size, tracking=Tracking(translations=False))
+    read = batches(part, size=batch_size, tracking=UNTRANSLATED)
     for scan in scans(read_ahead(read)):
         checker.add(scan, commands.add(scan.batch))
     return checker.cases()

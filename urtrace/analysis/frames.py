@@ -24,6 +24,7 @@ from urtrace.analysis.queue_depth import queue_depth
 from urtrace.analysis.ranks import Imbalance, RankLoad, imbalance
 from urtrace.analysis.row_tables import table_of
 from urtrace.analysis.scan import Scan, scans
+from urtrace.analysis.tracking import DEVICE_WORK, EVERYTHING, UNTRANSLATED, Tracking
 from urtrace.analysis.transfers import Transfer, Transfers
 from urtrace.analysis.utilisation import DeviceUse, Utilisation
 from urtrace.analysis.whole_numbers import numbered_parts
@@ -94,17 +95,23 @@ class Analyses:
 
     def memory(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Live bytes by device and kind, after each allocation and release."""
-        table = self._joined(lambda t: memory.memory_table(t._scans()), scheduler, "time_ns")
+        table = self._joined(
+            lambda t: memory.memory_table(t._scans(DEVICE_WORK)), scheduler, "time_ns"
+        )
         return self._placed(to_frame(table, ("call",)))
 
     def peak_memory(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Peak, total and final bytes by device and kind."""
-        table = self._joined(lambda t: table_of(memory.Peak, memory.peaks(t._scans())), scheduler)
+        table = self._joined(
+            lambda t: table_of(memory.Peak, memory.peaks(t._scans(DEVICE_WORK))), scheduler
+        )
         return self._placed(_typed(table.sort_by([("peak_bytes", "descending")])))
 
     def references(self, scheduler: Scheduler = None) -> pd.DataFrame:
         """Each object's reference count, after each change."""
-        table = self._joined(lambda t: references.reference_table(t._scans()), scheduler, "time_ns")
+        table = self._joined(
+            lambda t: references.reference_table(t._scans(DEVICE_WORK)), scheduler, "time_ns"
+        )
         return self._placed(to_frame(table, ("call",)))
 
     def pointers(self, scheduler: Scheduler = None) -> pd.DataFrame:
@@ -138,11 +145,11 @@ class Analyses:
     def _command_table(self) -> pa.Table:
         raise NotImplementedError
 
-    def _batches(self, handles: bool = True) -> Iterable[Batch]:
+    def _batches(self, handles: bool = True, tracking: Tracking = EVERYTHING) -> Iterable[Batch]:
         raise NotImplementedError
 
-    def _scans(self) -> Iterator[Scan]:
-        return scans(self._batches())
+    def _scans(self, tracking: Tracking = UNTRANSLATED) -> Iterator[Scan]:
+        return scans(self._batches(tracking=tracking))
 
     def _over_calls(self, analysis: OfCalls) -> OfCalls:
         for batch in self._batches(handles=False):

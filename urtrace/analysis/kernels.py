@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from urtrace.analysis.demangle import demangle
 from urtrace.analysis.handle_table import HandleTable
-from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions, Run, kinds_in
+from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions, Run
+from urtrace.analysis.searches import kinds_in
 from urtrace.read import values
 from urtrace.read.arrays import NONE, Array, find
 from urtrace.read.arrow import numbers, positions, texts

@@ -1,21 +1,22 @@
 """Every place where a frame's calls pass or return a handle."""
 
-import functools
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.analysis.nesting import Nest
+from urtrace.analysis.searches import Searches, types_held
 from urtrace.analysis.tracking import Tracking
 from urtrace.read.arrays import Array, mix
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
 from urtrace.read.keys import first_of
-from urtrace.read.search import Search, shapes_in
+from urtrace.read.search import shapes_in
 from urtrace.read.signatures import Signature
 from urtrace.spec import model
-from urtrace.spec.model import Parameter, Shape, Spec
+from urtrace.spec.model import Parameter, Spec
 
 USES, CREATES, RETAINS, RELEASES, DESTROYS, MAY_USE = range(6)
 EFFECTS = {"creates": CREATES, "retains": RETAINS, "releases": RELEASES, "destroys": DESTROYS}
@@ -93,75 +94,18 @@ class _Found(NamedTuple):
     at: Array
 
 
-def _types_held(shape: Shape) -> tuple[str, ...]:
-    match shape:
-        case model.Pointer(target=model.Byte(may_hold=types), content=None):
-            return types
-        case model.Handle():
-            return (shape.type,)
-        case _:
-            return ()
-
-
-def _search_for(kinds: Collection[str] | None) -> Search:
-    def wanted(shape: Shape, spec: Spec) -> bool:
-        if kinds is None:
-            return bool(_types_held(shape))
-        return isinstance(shape, model.Handle) and spec.handles[shape.type].kind in kinds
-
-    return Search(wanted)
-
-
-def kinds_in(signature: Signature) -> set[str]:
-    """The kinds of handle that its calls can mention."""
-    slots = signature.inputs.slots + signature.outputs.slots
-    shapes = shapes_in((parameter.shape for parameter, _ in slots), signature.spec)
-    return {signature.spec.handles[name].kind for shape in shapes for name in _types_held(shape)}
-
-
 class MentionFinder:
     def __init__(self, types: HandleTypes, tracking: Tracking) -> None:
-        """With only some kinds, it leaves out untyped words that may hold a handle."""
-        self._types, self._tracking = types, tracking
-        kinds, lesser = tracking.kinds, tracking.where_it_counts
-        self._anywhere = _search_for(kinds)
-        self._where_it_counts = (
-            _search_for({*kinds, *lesser}) if kinds and lesser else self._anywhere
-        )
-        self._cached_searches = functools.cache(self._searches_in)
-        self._own_layers: set[str] | None = None if tracking.beneath else set()
+        self._types, self._searches = types, Searches(tracking)
         self._seen: set[int] = set()
 
-    def _searches(self, signature: Signature) -> dict[str, Search]:
-        is_followed = self._own_layers is None or signature.api in self._own_layers
-        return self._cached_searches(signature, is_followed)
-
-    def _note_own_layers(self, frame: Frame, known: set[str]) -> None:
-        """Inside a callback, the application may call any layer."""
-        if frame.groups(lambda signature: signature.function.role == "callback"):
-            known.update(signature.api for signature in frame.signatures)
-        outermost = np.bincount(frame.signature.compress(frame.depth == 0))
-        known.update(frame.signatures[number].api for number in np.flatnonzero(outermost))
-
-    def _searches_in(self, signature: Signature, is_followed: bool) -> dict[str, Search]:
-        """By the name of each parameter that may mention a handle."""
-        slots = signature.inputs.slots + signature.outputs.slots
-        effects = {parameter.name: parameter.effect for parameter, _ in slots if parameter.effect}
-        counts = signature.function.enqueues or "creates" in effects.values()
-        found = dict.fromkeys(self._anywhere.parameters(signature), self._anywhere)
-        more = self._where_it_counts.parameters(signature) if is_followed else set()
-        return found | dict.fromkeys(
-            more if counts else more & effects.keys(), self._where_it_counts
-        )
-
-    def find(self, frame: Frame) -> tuple[Mentions, list[Run]]:
-        if self._own_layers is not None:
-            self._note_own_layers(frame, self._own_layers)
-        groups = frame.groups(self._searches)
-        parts: list[_Found] = []
-        for signature, rows in groups:
-            found = self._in_calls(frame, signature, rows)
-            parts += self._thinned(frame, signature, found) if self._thins(signature) else found
+    def find(self, frame: Frame, nest: Callable[[], Nest]) -> tuple[Mentions, list[Run]]:
+        self._searches.advance(frame, nest)
+        parts = [
+            part
+            for signature, rows in frame.groups(self._searches.of)
+            for part in self._needed(frame, signature, self._in_calls(frame, signature, rows))
+        ]
         self._seen.update(part.type for part in parts if not part.guess)
         parts = [part for part in parts if part.type in self._seen]
         count, end, runs = sum(len(part.row) for part in parts), 0, []
@@ -176,21 +120,11 @@ class MentionFinder:
             runs.append(Run(int(frame.signature[row[0]]), handle_type, output, guess, span))
         return mentions, runs
 
-    def _thins(self, signature: Signature) -> bool:
-        wanted, function = self._tracking.functions, signature.function
-        if wanted is None or signature.name in wanted or function.role != "call":
-            return False
-        slots = signature.inputs.slots + signature.outputs.slots
-        return all(parameter.effect != "creates" or function.enqueues for parameter, _ in slots)
-
-    def _thinned(self, frame: Frame, signature: Signature, parts: list[_Found]) -> Iterator[_Found]:
-        """Keeps what pairs handles between layers, and the queries that may name a kernel."""
-        layered = frame.source.catalog.has_layers
-        asks = any(isinstance(p.shape, model.Choice) for p in signature.function.parameters)
+    def _needed(self, frame: Frame, signature: Signature, parts: list[_Found]) -> Iterator[_Found]:
         for part in parts:
-            is_kernel = self._types.kinds[self._types.kind_of[part.type]] == "kernel"
-            needed = (layered and self._tracking.translates) or (is_kernel and (layered or asks))
-            if needed or part.output or not isinstance(part.effect, int) or part.effect == CREATES:
+            kind = self._types.kinds[self._types.kind_of[part.type]]
+            only_uses = isinstance(part.effect, int) and part.effect != CREATES and not part.output
+            if not only_uses or self._searches.needs_every_use(frame, signature, kind):
                 yield part
             elif not part.guess:
                 yield _first_uses(frame, part)
@@ -198,7 +132,7 @@ class MentionFinder:
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[_Found]:
         found: list[_Found] = []
         inputs: dict[str, slice] = {}
-        wanted = self._searches(signature)
+        wanted = self._searches.of(signature)
         for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
             for shape, cursor in wanted[parameter.name].find(parameter.shape, slot):
@@ -215,7 +149,7 @@ class MentionFinder:
                     same = _unchanged(found[inputs[parameter.name]], row, address)
                     effect = np.where(same, USES, effect)
                 size = _sizes(frame, signature, row, parameter.size) if parameter.size else 0
-                for name in _types_held(shape):
+                for name in types_held(shape):
                     number = self._types.number(signature, name)
                     found.append(_Found(row, address, number, output, guess, effect, size, at))
             inputs.setdefault(parameter.name, slice(before, len(found)))

@@ -140,9 +140,9 @@ class Objects:
         self._translator = Translator(self._types)
         self._kernel_names = KernelNames(self._types)
 
-    def mentioned(self, frame: Frame) -> tuple[Mentions, list[Run]]:
+    def mentioned(self, frame: Frame, nest: Callable[[], Nest]) -> tuple[Mentions, list[Run]]:
         """For `advance`, which it may run ahead of."""
-        return self._finder.find(frame)
+        return self._finder.find(frame, nest)
 
     def advance(
         self,
