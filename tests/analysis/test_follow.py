@@ -4,9 +4,12 @@ import time
 import pytest
 
 import urtrace
+from tests.collector.programs import stand_in
 from tests.read.scenes import losses, scene_command
-from tests.support import command_for, runtimes
+from tests.support import command_for, compile_c, runtimes
+from tests.support.hanging import wait_inside
 from urtrace.analysis.batch import batches
+from urtrace.analysis.functions import TimeByFunction
 
 
 @pytest.fixture(params=[3, 7000], ids=["in its chunk", "by a late return"])
@@ -74,3 +77,24 @@ def test_following_gives_a_running_call_twice_and_ends_as_the_whole_trace(hung):
     whole = [call for batch in batches(path) for call in batch.calls.to_pylist()]
     assert without_ids(calls.values()) == without_ids(whole)
     assert len(set(names.values())) == len(names) == len(urtrace.open(path).handles) - 5
+
+
+def test_a_wait_inside_a_wait_is_not_the_outer_ones_own_time(tmp_path):
+    source = """
+        #include <unistd.h>
+        int clFinish(void (*)(void)), clFlush(void (*)(void));
+        static void wait_for_the_end(void) { read(0, &(char){0}, 1); }
+        static void flush(void) { clFlush(wait_for_the_end); }
+        int main(void) { return clFinish(flush); }"""
+    program = compile_c(source, str(library := stand_in()), f"-Wl,-rpath,{library.parent}")
+    command, env = command_for([program], tmp_path / "t", way="preload")
+    followed = TimeByFunction()
+    with subprocess.Popen(command, env=env, stdin=subprocess.PIPE) as child:
+        wait_inside("clFlush", child, tmp_path / "t")
+        # The next look comes after the program has ended, so both calls return in one batch.
+        for batch in batches(tmp_path / "t", follow=True):
+            followed.add(batch, following=True)
+            child.stdin.close()
+            child.wait()
+    times = {row.function: row for row in followed.rows()}
+    assert times["clFinish"].self_ns == times["clFinish"].total_ns - times["clFlush"].total_ns

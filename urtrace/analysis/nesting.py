@@ -53,8 +53,7 @@ class Nesting:
             at = find(self._open.serial, frame.serial[:again])
             self._open.end[at[at >= 0]] = frame.end[:again][at >= 0]
         old, old_nest = self._open, self._open_nest
-        known = [self._running.pop(serial) for serial in frame.serial[:again].tolist()]
-        whole = cache(partial(_nest_of, frame, old, old_nest, known))
+        whole = cache(partial(_nest_of, frame, old, old_nest, self._take_returned(frame)))
         rows = (
             again + np.flatnonzero(frame.end[again:] >= frame.horizon)[: 0 if frame.last else None]
         )
@@ -69,6 +68,17 @@ class Nesting:
         for row, *_ in frame.unreturned:
             self._running[int(frame.serial[row])] = tuple(column[row] for column in whole())
         return whole
+
+    def _take_returned(self, frame: Frame) -> list[tuple[int, ...]]:
+        """The nest of each call that comes again. Its parent may have returned with it."""
+        serials, ids, signatures = (
+            column[: frame.again].tolist() for column in (frame.serial, frame.id, frame.signature)
+        )
+        returned = {id_: number for id_, number in zip(ids, signatures, strict=True) if id_ >= 0}
+        return [
+            (parent, depth, returned.get(parent, timed), *caller)
+            for parent, depth, timed, *caller in map(self._running.pop, serials)
+        ]
 
     def _keep_open(self, calls: _Calls, nest: Nest, horizon: int) -> None:
         kept = np.flatnonzero(calls.end[:-1] >= horizon)[: 0 if horizon == NEVER else None]
