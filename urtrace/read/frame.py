@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from urtrace.errors import UrtraceError
 from urtrace.read import chunks
 from urtrace.read.arrays import NEVER, Array, offsets_of, stable_order
 from urtrace.read.chunks import Body, Chunk
@@ -20,6 +21,7 @@ from urtrace.spec import layout, model
 _STATUS_SIZE = 4  # before the outputs of a call that failed
 _POINTER_ROOM = 18  # a guess at what a pointer adds to a call's values
 _LOW_HALF = 2**32 - 1
+_MOST_BYTES = 2**31 - 2 * chunks.MAX_HEAP
 
 
 class CallPlaces(NamedTuple):
@@ -212,6 +214,10 @@ class Frame:
     @cached_property
     def _values(self) -> Array:
         """Where each call's inputs are, and above that its outputs: one cache miss gets both."""
+        if self._heap_starts[-1] > _MOST_BYTES:
+            raise UrtraceError(
+                "calls made at one time have over 2 GiB of values: read fewer processes"
+            )
         both = self._heap_starts[: len(self._pieces)] * (1 << 32 | 1)
         values = self._spread(both.tolist(), np.int64)
         values += self._records.view(np.int64)[:, 1] & chunks.OFFSET_MASK * (1 << 32 | 1)
