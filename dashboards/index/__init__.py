@@ -129,7 +129,7 @@ class Index:
 
     def _add_objects(self, scan: Scan, commands: pa.Table, merger: Merger) -> None:
         self.objects.add(scan, merger)
-        self.device.add(commands, scan.frame.source.first_process, merger)
+        self.device.add(commands, scan.frame.source, merger)
         self.memory.add(scan, merger)
         self._scanned += scan.batch.count
 

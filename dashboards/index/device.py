@@ -8,12 +8,14 @@ import pyarrow as pa
 from urtrace.analysis.command_groups import column
 from urtrace.analysis.device_work import DeviceWork
 from urtrace.analysis.kernel_times import KernelTime
+from urtrace.analysis.places import in_whole
 from urtrace.analysis.transfers import Transfer
 from urtrace.analysis.utilisation import DeviceUse
-from urtrace.dashboards.index.merging import Merger, in_whole
+from urtrace.dashboards.index.merging import Merger
 from urtrace.dashboards.index.spans import Kind, Row, Spans
 from urtrace.export.columns import numbers
 from urtrace.read.arrays import NONE, Array, lookup, mix
+from urtrace.read.source import Source
 
 SAMPLE = 20_000
 UNTIMED = -1  # the level of the commands that are on no row of the timeline
@@ -29,10 +31,10 @@ class Device:
         self.utilisation: list[DeviceUse] = []
         self._work = DeviceWork()
 
-    def add(self, commands: pa.Table, first_process: int, merger: Merger) -> None:
+    def add(self, commands: pa.Table, part: Source, merger: Merger) -> None:
         if not len(commands):
             return
-        commands = in_whole(commands, first_process)
+        commands = in_whole(commands, part)
         self._work.add(commands)
         start, end = column(commands, "start_ns"), column(commands, "end_ns")
         untimed = start == NONE

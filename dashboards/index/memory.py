@@ -6,8 +6,9 @@ import numpy as np
 
 from urtrace.analysis import memory
 from urtrace.analysis.command_groups import Keys
+from urtrace.analysis.places import in_whole
 from urtrace.analysis.scan import Scan
-from urtrace.dashboards.index.merging import Merger, in_whole
+from urtrace.dashboards.index.merging import Merger
 from urtrace.dashboards.index.store import PAGE, Store
 from urtrace.export.columns import numbers
 from urtrace.read.arrays import Array, firsts, lasts, split_by
@@ -40,7 +41,7 @@ class Memory:
 
     def add(self, scan: Scan, merger: Merger) -> None:
         self._first_process = scan.frame.source.first_process
-        changes = in_whole(self._memory.add(scan), self._first_process)
+        changes = in_whole(self._memory.add(scan), scan.frame.source)
         if not len(changes):
             return
         for name in ("device", "kind"):

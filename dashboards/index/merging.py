@@ -5,10 +5,8 @@ from itertools import pairwise
 from typing import Generic, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
 from urtrace.dashboards.index.store import BLOCK, Store
-from urtrace.export.columns import numbers
 from urtrace.read.arrays import ALWAYS, NEVER, Array, lookup, runs
 
 SAMPLED = 256  # one key in so many is kept in memory
@@ -35,12 +33,6 @@ class Merger:
         for append in list(self._waiting):
             for columns in self._waiting.pop(append).in_order():
                 append(**columns)
-
-
-def in_whole(table: pa.Table, first_process: int) -> pa.Table:
-    """With the whole trace's numbers for a part's processes."""
-    at = table.column_names.index("process")
-    return table.set_column(at, "process", [numbers(table["process"]) + first_process])
 
 
 class Renumbering(Generic[Thing]):
