@@ -86,7 +86,7 @@ def _frame_of(source: Source, kind: Kind, start: int, twins: int, returned: bool
                 function = body.records[position, chunks.INPUTS] >> chunks.OFFSET_BITS
                 number = source.function_tables[name].take(function, mode="clip")
                 if number >= 0 and (signatures[number].name, signatures[number].api) == kind[1:3]:
-                    found.append(Piece(chunk, body, np.array([position]), np.array([number])))
+                    found.append(Piece.single(chunk, body, int(position)))
     if len(found) <= twins:
         return None
     frame, returns = Frame(source, [found[twins]], 0), LateReturns(chunks.load)

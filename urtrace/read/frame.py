@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from urtrace.read.chunks import Body, Chunk
 from urtrace.read.counters import Counters
 from urtrace.read.heap import Heap, Places
 from urtrace.read.returns import LateReturns
-from urtrace.read.signatures import Signature
+from urtrace.read.signatures import UNKNOWN, Signature
 from urtrace.read.source import Source
 from urtrace.spec import layout, model
 
@@ -31,24 +31,23 @@ class CallPlaces(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """Some of a chunk's calls."""
+    """A run of a chunk's records. Not all of them need be calls."""
 
     chunk: Chunk
     body: Body
-    positions: Array
-    signature: Array
-    trimmed_at: int | None = None  # the position of the body's first record, if it is not whole
+    first: int  # the position in the chunk of the first of them
+    records: Array
+    trimmed: bool = False  # whether the body has lost the other records and their values
 
-    def part(self, which: slice) -> "Piece":
-        return self._replace(positions=self.positions[which], signature=self.signature[which])
+    @classmethod
+    def single(cls, chunk: Chunk, body: Body, position: int) -> "Piece":
+        return cls(chunk, body, position, body.records[position : position + 1])
 
-    @property
-    def records(self) -> Array:
-        skipped = self.trimmed_at or 0
-        first, last = self.positions[0] - skipped, self.positions[-1] - skipped
-        if last - first == len(self.positions) - 1:
-            return self.body.records[first : last + 1]
-        return self.body.records.take(self.positions - skipped, axis=0)
+    def split(self, count: int) -> tuple["Piece", "Piece"]:
+        head, rest = self.records[:count], self.records[count:]
+        return self._replace(records=head), self._replace(
+            records=rest, first=self.first + len(head)
+        )
 
 
 class Frame:
@@ -67,16 +66,26 @@ class Frame:
         self._pieces = pieces
         self._processes = [source.process_numbers[piece.chunk.process] for piece in pieces]
         self._lanes = [source.lane_numbers[p.chunk.process, p.chunk.lane] for p in pieces]
-        self._counts = np.array([len(piece.positions) for piece in pieces], np.int64)
-        self._order: Array | None = None
+        self._counts = np.array([len(piece.records) for piece in pieces], np.int64)
+        self._order: Array | None = None  # of each row, its place among the pieces' records
         records = np.concatenate([np.empty((0, 4), np.uint32), *(p.records for p in pieces)])
         start = self._spread([source.start_of(piece.chunk) for piece in pieces], np.int64)
         start += records[:, chunks.START]
-        signature = np.concatenate([np.empty(0, np.intp), *(p.signature for p in pieces)])
+        signature = _signatures(source, pieces, records)
+        is_call = signature >= 0
+        self._dropped = np.flatnonzero(~is_call)  # late returns, and what cannot be read
+        unknown = records[self._dropped[signature[self._dropped] == UNKNOWN], chunks.OUTPUTS]
+        self.undescribed = int(np.count_nonzero(unknown & chunks.HIDDEN == 0))
         if (start[again + 1 :] < start[again:-1]).any():
             order = np.argsort(start[again:], kind="stable")
-            self._order = order = np.append(np.arange(again), order + again) if again else order
-            records, start, signature = (c.take(order, axis=0) for c in (records, start, signature))
+            order = np.append(np.arange(again), order + again) if again else order
+            self._order = order.compress(is_call.take(order)) if len(self._dropped) else order
+        elif len(self._dropped):
+            self._order = np.flatnonzero(is_call)
+        if self._order is not None:
+            records, start, signature = (
+                column.take(self._order, axis=0) for column in (records, start, signature)
+            )
         self._records = records
         self.start: Array = start
         self.signature: Array = signature
@@ -98,12 +107,9 @@ class Frame:
 
     def add_late_returns(self, returns: LateReturns, load: Callable[[Chunk], Body]) -> None:
         rows = np.flatnonzero(~self.returned)  # a few for each chunk
-        unsorted = rows if self._order is None else self._order[rows]
-        offsets = offsets_of(self._counts)
-        numbers = np.searchsorted(offsets, unsorted, side="right") - 1
-        heaps = {p.chunk: number for number, p in enumerate(self._pieces) if p.trimmed_at is None}
-        for row, number, at in np.stack([rows, numbers, unsorted - offsets[numbers]]).T.tolist():
-            chunk, position = self._pieces[number].chunk, int(self._pieces[number].positions[at])
+        heaps = {p.chunk: number for number, p in enumerate(self._pieces) if not p.trimmed}
+        for row, number, position in np.stack([rows, *self._origins(rows)]).T.tolist():
+            chunk = self._pieces[number].chunk
             late = returns.find(chunk, position)
             if not late:
                 self.unreturned.append((row, chunk, position))
@@ -153,15 +159,21 @@ class Frame:
 
     def in_lanes(self, rows: Array | slice = slice(None)) -> tuple[Array, Array]:
         """For each call, its lane's number within its process, and its record's index there."""
-        unsorted = (np.arange(len(self)) if self._order is None else self._order)[rows]
-        piece = np.repeat(np.arange(len(self._pieces), dtype=np.int32), self._counts).take(unsorted)
+        piece, position = self._origins(rows)
         lanes = np.array([p.chunk.lane for p in self._pieces], np.int64)
         bases = np.array([p.chunk.first % 2**62 for p in self._pieces], np.int64)
-        return lanes.take(piece), bases.take(piece) + self._positions.take(unsorted)
+        return lanes.take(piece), bases.take(piece) + position
 
-    @cached_property
-    def _positions(self) -> Array:
-        return np.concatenate([np.empty(0, np.int64), *(p.positions for p in self._pieces)])
+    def _origins(self, rows: Array | slice) -> tuple[Array, Array]:
+        """The piece of each of these rows, and its position in that piece's chunk."""
+        places = (np.arange(len(self)) if self._order is None else self._order)[rows]
+        offsets = offsets_of(self._counts)
+        if len(places) * 32 < len(self):
+            piece = np.searchsorted(offsets, places, side="right") - 1
+        else:
+            piece = np.repeat(np.arange(len(self._pieces)), self._counts).take(places)
+        shifts = np.array([p.first for p in self._pieces], np.int64) - offsets[:-1]
+        return piece, places + shifts.take(piece)
 
     @cached_property
     def heap(self) -> Heap:
@@ -185,13 +197,16 @@ class Frame:
 
     def other_inputs(self) -> Array:
         """Where the heap has the inputs of records that are not rows of this frame."""
-        found = [
-            start + (np.delete(p.body.records[:, chunks.INPUTS], p.positions) & chunks.OFFSET_MASK)
-            for start, p in zip(self._heap_starts, self._pieces, strict=False)
-            if len(p.positions) < len(p.body.records)
-            if p.trimmed_at is None and p.body.intact is None
-        ]
-        return np.concatenate([self._heap_starts, *found])
+        found, offsets = [self._heap_starts], offsets_of(self._counts)
+        dropped = np.split(self._dropped, np.searchsorted(self._dropped, offsets[1:]))
+        for piece, start, offset, inside in zip(
+            self._pieces, self._heap_starts, offsets, dropped, strict=False
+        ):
+            if not piece.trimmed and piece.body.intact is None:
+                inputs, end = piece.body.records[:, chunks.INPUTS], piece.first + len(piece.records)
+                others = inputs[: piece.first], inputs[inside - offset + piece.first], inputs[end:]
+                found.append(start + (np.concatenate(others) & chunks.OFFSET_MASK))
+        return np.concatenate(found)
 
     def statuses(self, failed: Array) -> Array:
         """The status code of each of these rows."""
@@ -256,9 +271,24 @@ class Frame:
     def _spread(self, values: list[int], dtype: type) -> Array:
         """From a value for each piece to one for each row."""
         if values and min(values) == max(values):
-            return np.full(self._counts.sum(), values[0], dtype)
+            length = self._counts.sum() if self._order is None else len(self._order)
+            return np.full(length, values[0], dtype)
         spread: Array = np.repeat(np.array(values, dtype), self._counts)
         return spread if self._order is None else spread.take(self._order)
+
+
+def _signatures(source: Source, pieces: list[Piece], records: Array) -> Array:
+    """Negative for a record that is no call. Most processes number their functions alike."""
+    numbers, found = (
+        records[:, chunks.INPUTS] >> chunks.OFFSET_BITS,
+        np.empty(len(records), np.intp),
+    )
+    tables, end = source.function_tables, 0
+    for _, group in groupby(pieces, lambda piece: id(tables[piece.chunk.process])):
+        alike = list(group)
+        span = slice(end, end := end + sum(len(piece.records) for piece in alike))
+        tables[alike[0].chunk.process].take(numbers[span], out=found[span], mode="clip")
+    return found
 
 
 def _likely_size(part: layout.Part) -> int:

@@ -54,4 +54,4 @@ class Places:
         return np.ndarray(len(self._copy), f"<{dtype}", self._copy, offset, self._width).copy()
 
     def take(self, which: Array) -> "Places":
-        return Places(self.heap, self.starts.take(which))
+        return Places(self.heap, self.starts.take(which), self._width)

@@ -48,7 +48,7 @@ def count_losses(stream: Stream) -> dict[str, int]:
         if count := missing[process.name]:
             losses[OVERWRITTEN if process.options.get("URTRACE_LAST") else MISSING] += count
     losses[TOO_LATE] = sum(len(process.notes.get("late", ())) for process in source.processes)
-    losses[UNDESCRIBED] = sum(stream.undescribed.values())
+    losses[UNDESCRIBED] = stream.undescribed
     # That counter includes the commands that are in flight.
     untimed = COUNTERS.index(UNTIMED)
     losses[UNTIMED] -= sum(p.counters[untimed] for p in source.processes if p.running)

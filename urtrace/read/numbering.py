@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from urtrace.read import chunks
 from urtrace.read.arrays import Array
 from urtrace.read.frame import Frame
 from urtrace.read.source import Source
@@ -44,13 +43,10 @@ def whole_ids(
         low, high = np.searchsorted(start, [base, base + chunk.span + 1])
         count, foreign = chunk.visible, part != part_of[number]
         if low < high or (chunk.process in damaged and high < len(ids)):
-            piece = stream.open(chunk)
-            records = piece.body.records[piece.positions]
-            times = records[records[:, chunks.OUTPUTS] & chunks.HIDDEN == 0, chunks.START]
+            frame = Frame(source, [stream.open(chunk)], 0)
+            times = frame.start[~frame.hidden]
             here, count = slice(low, high), len(times)
-            before, until = (
-                np.searchsorted(times, start[here] - base, s) for s in ("left", "right")
-            )
+            before, until = (np.searchsorted(times, start[here], s) for s in ("left", "right"))
             # Calls that start together are in the order of their chunks.
             met[here] |= (process[here] == number) & (tid[here] == chunk.tid) & (until > before)
             ids[here] += np.where(met[here], before, until) * foreign[here]

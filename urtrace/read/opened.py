@@ -14,7 +14,8 @@ class Opened:
     def __init__(self, piece: Piece, base: int, held: bool) -> None:
         self.chunk, self.base = piece.chunk, base
         self.held = piece if held else None
-        self.starts = _starts(piece)  # of the calls that are left, from `base`
+        starts = piece.records[:, chunks.START]
+        self.starts = starts if held else starts.copy()  # of the records that are left, from `base`
 
     def count_before(self, horizon: int) -> int:
         if (span := horizon - self.base) > self.chunk.span:
@@ -22,34 +23,37 @@ class Opened:
         return int(np.searchsorted(self.starts, np.uint32(max(0, span))))
 
     def take(self, count: int, reopen: Callable[[Chunk], Piece]) -> tuple[Piece, int]:
-        """The next calls, and the position of the first that is then left."""
-        piece = self.held or reopen(self.chunk)
-        rest = piece.part(slice(count, None))
+        """The next records, and the position of the first that is then left."""
+        taken, rest = (self.held or reopen(self.chunk)).split(count)
         self.held = self.held and rest
-        self.starts = self.starts[count:][: len(rest.positions)]  # its file may be gone
-        left = int(rest.positions[0]) if len(self.starts) else self.chunk.count
-        return piece.part(slice(count)), left
+        self.starts = self.starts[count:][: len(rest.records)]  # its file may be gone
+        return taken, rest.first if len(self.starts) else self.chunk.count
+
+
+def without_damage(body: Body) -> Array:
+    """The records, with a blank in the place of each damaged one. A frame drops those."""
+    if body.intact is None:
+        return body.records
+    records: Array = body.records * body.intact[:, None]
+    in_order = np.maximum.accumulate(records[:, chunks.START])
+    records[~body.intact, chunks.START] = in_order[~body.intact]
+    return records
 
 
 def trimmed(piece: Piece) -> Piece:
     """With a copy of just its own records and values, so that the chunk can leave memory."""
-    chunk, (records, heap, intact), positions, signature, _ = piece
+    chunk, (records, heap, intact), first, kept, _ = piece
     inputs = records[:, chunks.INPUTS] & chunks.OFFSET_MASK
     outputs = records[:, chunks.OUTPUTS]
     outputs = np.where(outputs & chunks.RETURNED, outputs & chunks.OFFSET_MASK, inputs)
     offsets = np.stack([inputs, outputs])
-    own = offsets.take(positions, axis=1)
+    is_call = kept[:, chunks.INPUTS] > chunks.OFFSET_MASK
+    own = offsets[:, first : first + len(kept)][:, is_call]
     edges = offsets if intact is None else offsets[:, intact]
     # Values end where the next begin, at the latest.
-    low, high = own.min(), edges[edges > own.max()].min(initial=len(heap))
-    first = int(positions[0])
-    kept = records[first : positions[-1] + 1].copy()
-    kept[:, chunks.INPUTS] -= low
-    kept[:, chunks.OUTPUTS] -= low * (kept[:, chunks.OUTPUTS] & chunks.RETURNED != 0)
-    body = Body(kept, heap[low:high].copy(), None)
-    return Piece(chunk, body, positions.copy(), signature.copy(), first)
-
-
-def _starts(piece: Piece) -> Array:
-    starts: Array = piece.body.records[:, chunks.START][piece.positions]
-    return starts
+    low = own.min(initial=np.uint32(len(heap)))
+    high = edges[edges > own.max(initial=low)].min(initial=len(heap))
+    kept = kept.copy()
+    kept[:, chunks.INPUTS] -= low * is_call
+    kept[:, chunks.OUTPUTS] -= low * (is_call & (kept[:, chunks.OUTPUTS] & chunks.RETURNED != 0))
+    return Piece(chunk, Body(kept, heap[low:high].copy(), None), first, kept, True)

@@ -62,7 +62,7 @@ class Catalog:
         key = (*compress(specs, entries), "", *raws)
         if key not in self._tables:
             known = [entry for entry in entries + [self._raw_entry(n) for n in raws] if entry]
-            table = np.full(NUMBERS, UNKNOWN, np.int32)
+            table = np.full(NUMBERS, UNKNOWN, np.intp)
             for at, first, count in known:
                 table[at : at + count] = np.arange(first, first + count)[: NUMBERS - at]
             table[0] = LATE_RETURN

@@ -13,9 +13,8 @@ from urtrace.read.arrays import ALWAYS, NEVER, NONE
 from urtrace.read.chunks import Chunk
 from urtrace.read.counters import CALLS
 from urtrace.read.frame import Frame, Piece
-from urtrace.read.opened import Opened, trimmed
+from urtrace.read.opened import Opened, trimmed, without_damage
 from urtrace.read.returns import LateReturns
-from urtrace.read.signatures import UNKNOWN
 from urtrace.read.source import Source
 
 POLL_SECONDS = 0.05
@@ -28,7 +27,6 @@ Key = tuple[str, int, int]
 class _Running(NamedTuple):
     chunk: Key
     position: int
-    signature: int
     serial: int
     id: int
 
@@ -39,9 +37,9 @@ class Stream:
     def __init__(self, source: Source, size: int, only: list[Chunk] | None = None) -> None:
         """With `only`, other chunks are opened for nothing but late returns."""
         self.source = source
-        # Calls left out so far, by chunk.
+        # Calls left out so far.
         self.damaged: dict[Key, int] = {}
-        self.undescribed: dict[Key, int] = {}
+        self.undescribed = 0
         self.size = max(1, size)
         self._load = functools.lru_cache(max(64, size >> 11))(chunks.load)  # a frame's worth
         self._returns = LateReturns(self._load)
@@ -90,7 +88,7 @@ class Stream:
             while queue and not crowded and wanted > 0 and start_of(queue[0]) < limit:
                 piece = self.open(chunk := queue.popleft())
                 opened.append(Opened(piece, start_of(chunk), held=len(opened) < _HELD))
-                wanted -= max(len(piece.positions), len(piece.body.heap) // 128)
+                wanted -= max(len(piece.records), len(piece.body.heap) // 128)
             horizon = min(start_of(queue[0]), limit) if queue else limit
             nearer = self._nearer(opened, horizon)
             crowded, horizon = nearer < horizon, nearer
@@ -105,23 +103,14 @@ class Stream:
 
     def open(self, chunk: Chunk) -> Piece:
         body = self._load(chunk)
-        numbers = body.records[:, chunks.INPUTS] >> chunks.OFFSET_BITS
-        signature = self.source.function_tables[chunk.process].take(numbers, mode="clip")
-        usable = signature >= 0
-        if body.intact is not None:
-            usable &= body.intact
-        positions = np.flatnonzero(usable)
-        is_sound = body.intact is None and len(signature) == chunk.count
-        if len(positions) < chunk.count and not (is_sound and signature.min() != UNKNOWN):
-            visible = body.records[:, chunks.OUTPUTS] & chunks.HIDDEN == 0
-            unknown = visible & (signature == UNKNOWN)
-            undescribed = int((unknown if body.intact is None else unknown & body.intact).sum())
-            lost = chunk.visible - int((usable & visible).sum()) - undescribed
-            if lost > 0 or undescribed:
-                self.damaged[chunk.key], self.undescribed[chunk.key] = max(0, lost), undescribed
-        if done := self._done.get(chunk.key):
-            positions = positions[positions >= done]
-        return Piece(chunk, body, positions, signature.take(positions))
+        records = without_damage(body)
+        if body.intact is not None or len(records) < chunk.count:
+            is_call = records[:, chunks.INPUTS] > chunks.OFFSET_MASK
+            found = np.count_nonzero(is_call & (records[:, chunks.OUTPUTS] & chunks.HIDDEN == 0))
+            if found < chunk.visible:
+                self.damaged[chunk.key] = chunk.visible - int(found)
+        done = self._done.get(chunk.key, 0)
+        return Piece(chunk, body, done, records[done:])
 
     def _nearer(self, opened: list[Opened], horizon: int) -> int:
         """With many lanes, the calls before the next chunk can be too many for one frame."""
@@ -144,7 +133,7 @@ class Stream:
             key = one.chunk.key
             if (count := one.count_before(horizon)) or not len(one.starts):
                 piece, self._done[key] = one.take(count, self.open)
-                if len(piece.positions):
+                if len(piece.records):
                     before.append(trimmed(piece) if len(opened) > _HELD else piece)
             if not len(one.starts):
                 del self._waiting[key]
@@ -155,12 +144,9 @@ class Stream:
         returned, running = [], []
         for call in self._running:
             chunk = self.source.chunks[call.chunk]
-            body = self._load(chunk)
-            if call.position < len(body.records) and (
-                body.records[call.position, chunks.OUTPUTS] & chunks.RETURNED
-                or self._returns.find(chunk, call.position)
-            ):
-                piece = Piece(chunk, body, np.array([call.position]), np.array([call.signature]))
+            piece = Piece.single(chunk, self._load(chunk), call.position)
+            alone = Frame(self.source, [piece], 0)  # empty if its file has been damaged since
+            if len(alone) and (alone.returned[0] or self._returns.find(chunk, call.position)):
                 returned.append((call, piece))
             else:
                 running.append(call)
@@ -172,6 +158,7 @@ class Stream:
         pieces = [piece for _, piece in returned] + pieces
         frame = Frame(self.source, pieces, again)
         frame.add_late_returns(self._returns, self._load)
+        self.undescribed += frame.undescribed
         new = len(frame) - again
         frame.serial = np.arange(self._serials - again, self._serials + new)
         self._serials += new
@@ -185,7 +172,7 @@ class Stream:
         frame.serial[:again] = [call.serial for call, _ in returned]
         frame.id[:again] = [call.id for call, _ in returned]
         self._running += (
-            _Running(chunk.key, position, frame.signature[row], frame.serial[row], frame.id[row])
+            _Running(chunk.key, position, frame.serial[row], frame.id[row])
             for row, chunk, position in frame.unreturned
         )
         return frame
