@@ -118,7 +118,8 @@ static void *replace(const struct object *object, const char *name, void *ours) 
 static void framework_opened(const struct object *object) {
   ElfW(Sym) *stream = object_definition(object, "xptiRegisterStream");
   ElfW(Sym) *callback = object_definition(object, "xptiRegisterCallback");
-  if (!stream || !callback || !object_definition(object, "xptiCheckTraceEnabled") || framework)
+  if (framework || !stream || !callback || !object_definition(object, "xptiNotifySubscribers") ||
+      !object_definition(object, "xptiCheckTraceEnabled"))
     return;
   framework = object->map;
   register_stream = object_address(object, stream);
