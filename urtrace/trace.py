@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from urtrace.analysis import job_frames, pandas_tables, ranges, room, sites
 from urtrace.analysis.arguments import headings
-from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.batch import LARGE_SIZE, Batch, batches
 from urtrace.analysis.calls import Column
 from urtrace.analysis.command_calls import LISTS
 from urtrace.analysis.commands import NULLABLE, command_table
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
     from urtrace.dashboards.plots import Plots
 
-KEPT_CALLS = 2 * SIZE  # the batches of a trace up to this size stay in memory between tables
+KEPT_CALLS = LARGE_SIZE  # the batches of a trace up to this size stay in memory between tables
 CALL_BYTES = 64  # of a row of `calls`
 
 
@@ -216,7 +216,7 @@ class Trace(Analyses):
         if handles and not self._kept and self._most_calls <= KEPT_CALLS:
             self._kept = list(batches(self.source))
         for batch in self._kept or batches(
-            self.source, handles=handles, tracking=tracking, ahead=True
+            self.source, size=LARGE_SIZE, handles=handles, tracking=tracking, ahead=True
         ):
             if batch.last:
                 self._losses = batch.losses

@@ -11,9 +11,9 @@ from typing import Protocol
 import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import Batch, batches
+from urtrace.analysis.batch import LARGE_SIZE, Batch, batches
 from urtrace.analysis.commands import Commands
-from urtrace.analysis.findings import CHECKED_SIZE, Cases, Checker, Report, check, report_of
+from urtrace.analysis.findings import Cases, Checker, Report, check, report_of
 from urtrace.analysis.functions import TimeByFunction
 from urtrace.analysis.ranks import RankLoad, Ranks
 from urtrace.analysis.scan import Scan, scans
@@ -83,7 +83,7 @@ class Index:
                 give_way()
         self._enter(OBJECTS)
         # By parts, so that the live handles of a whole job are never in memory together.
-        parts = numbered_parts(self.source, None, CHECKED_SIZE)
+        parts = numbered_parts(self.source, None, LARGE_SIZE)
         merger = Merger(waits=len(parts) > 1)
         cases = (self._add_part(part, merger, findings) for part in parts)
         report = report_of(filter(None, cases))
@@ -116,7 +116,7 @@ class Index:
 
     def _add_part(self, part: Source, merger: Merger, findings: bool) -> Cases | None:
         commands, checker = Commands(), Checker()
-        for scan in scans(batches(part, size=CHECKED_SIZE)):
+        for scan in scans(batches(part, size=LARGE_SIZE)):
             final = commands.add(scan.batch)
             self._add_objects(scan, final, merger)
             if findings:

@@ -32,6 +32,7 @@ from urtrace.read.source import Source, ended_empty, is_being_run
 from urtrace.read.stream import POLL_SECONDS, Stream
 
 SIZE = 1 << 17
+LARGE_SIZE = 2 * SIZE  # faster, for a pass that can spare the memory
 MAX_SIZE = 1 << 20
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from urtrace.analysis import roles
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import SIZE, batches
+from urtrace.analysis.batch import LARGE_SIZE, batches
 from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.functions import TimeByFunction
@@ -87,7 +87,7 @@ Reader = Callable[[Iterator[_Step]], Iterator[_Step]]
 
 
 def compare(
-    old: Source, new: Source, batch_size: int = 2 * SIZE, reader: Reader = read_ahead
+    old: Source, new: Source, batch_size: int = LARGE_SIZE, reader: Reader = read_ahead
 ) -> Comparison:
     comparer, settled = Comparer(), mmap.mmap(-1, 1)  # a flag that a forked reader sees too
     sides = [reader(_steps(source, batch_size, settled)) for source in (old, new)]

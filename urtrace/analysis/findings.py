@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import SIZE, batches
+from urtrace.analysis.batch import LARGE_SIZE, batches
 from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.finding import ERROR, Finding, Tally
@@ -33,8 +33,6 @@ from urtrace.analysis.scan import Scan, scans
 from urtrace.analysis.tracking import UNTRANSLATED
 from urtrace.analysis.whole_numbers import numbered_parts
 from urtrace.read.source import Source
-
-CHECKED_SIZE = 2 * SIZE
 
 
 class Rule(Protocol):
@@ -135,7 +133,7 @@ class Checker:
         return sorted((found for rule in self._rules for found in rule.findings()), key=_urgency)
 
 
-def check(source: Source, batch_size: int = CHECKED_SIZE, scheduler: Scheduler = None) -> Report:
+def check(source: Source, batch_size: int = LARGE_SIZE, scheduler: Scheduler = None) -> Report:
     parts = numbered_parts(source, scheduler, batch_size)
     return report_of(each(partial(_check, batch_size), parts, scheduler))
 

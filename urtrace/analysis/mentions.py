@@ -1,7 +1,7 @@
 """Every place where a frame's calls pass or return a handle."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +10,9 @@ from urtrace.analysis.nesting import Nest
 from urtrace.analysis.searches import Searches, types_held
 from urtrace.analysis.tracking import Tracking
 from urtrace.read.arrays import Array, mix
-from urtrace.read.cursor import slots
+from urtrace.read.cursor import Cursor, slots
 from urtrace.read.frame import Frame
-from urtrace.read.keys import first_of
+from urtrace.read.keys import first_positions
 from urtrace.read.search import shapes_in
 from urtrace.read.signatures import Signature
 from urtrace.spec import model
@@ -101,11 +101,8 @@ class MentionFinder:
 
     def find(self, frame: Frame, nest: Callable[[], Nest]) -> tuple[Mentions, list[Run]]:
         self._searches.advance(frame, nest)
-        parts = [
-            part
-            for signature, rows in frame.groups(self._searches.of)
-            for part in self._needed(frame, signature, self._in_calls(frame, signature, rows))
-        ]
+        groups = frame.groups(self._searches.of)
+        parts = [part for group in groups for part in self._in_calls(frame, *group)]
         self._seen.update(part.type for part in parts if not part.guess)
         parts = [part for part in parts if part.type in self._seen]
         count, end, runs = sum(len(part.row) for part in parts), 0, []
@@ -120,15 +117,6 @@ class MentionFinder:
             runs.append(Run(int(frame.signature[row[0]]), handle_type, output, guess, span))
         return mentions, runs
 
-    def _needed(self, frame: Frame, signature: Signature, parts: list[_Found]) -> Iterator[_Found]:
-        for part in parts:
-            kind = self._types.kinds[self._types.kind_of[part.type]]
-            only_uses = isinstance(part.effect, int) and part.effect != CREATES and not part.output
-            if not only_uses or self._searches.needs_every_use(frame, signature, kind):
-                yield part
-            elif not part.guess:
-                yield _first_uses(frame, part)
-
     def _in_calls(self, frame: Frame, signature: Signature, rows: Array) -> list[_Found]:
         found: list[_Found] = []
         inputs: dict[str, slice] = {}
@@ -136,12 +124,14 @@ class MentionFinder:
         for parameter, output, _, slot in slots(frame, signature, rows, lambda p: p.name in wanted):
             before = len(found)
             for shape, cursor in wanted[parameter.name].find(parameter.shape, slot):
-                address, row, at = cursor.read("u8"), cursor.row, cursor.at
-                if not (count := np.count_nonzero(address)):
-                    continue
-                if count < len(row):
-                    address, row, at = (column[address != 0] for column in (address, row, at))
                 guess = not isinstance(shape, model.Handle)
+                only_uses = not (guess or parameter.effect) and parameter.direction == "in"
+                thinned = only_uses and not self._searches.needs_every_use(
+                    signature, signature.spec.handles[types_held(shape)[0]].kind
+                )
+                address, row, at = _given_handles(frame, cursor, only_first=thinned)
+                if not len(row):
+                    continue
                 effect = MAY_USE if guess else _effects(frame, parameter, output, row)
                 if parameter.effect == "destroys" and _has(signature, _FREES_ITSELF):
                     effect = np.where(_given(frame, signature, row, _FREES_ITSELF), USES, effect)
@@ -156,13 +146,19 @@ class MentionFinder:
         return found
 
 
-def _first_uses(frame: Frame, part: _Found) -> _Found:
-    keys = part.address
-    if len(frame.source.processes) > 1:
-        keys = mix(frame.process.take(part.row), keys)
-    first = np.flatnonzero(first_of(keys) == np.arange(len(keys)))
-    row, address, at = (column.take(first) for column in (part.row, part.address, part.at))
-    return part._replace(row=row, address=address, at=at, bytes=0)
+def _given_handles(frame: Frame, cursor: Cursor, only_first: bool) -> tuple[Array, Array, Array]:
+    """The address, row and place of those that are not null, or only of each one's first use."""
+    address = keys = cursor.read("u8")
+    if only_first:
+        if len(frame.source.processes) > 1:
+            keys = mix(frame.process.take(cursor.row), address)
+        which = first_positions(keys)
+        which = which[address.take(which) != 0]
+    elif np.count_nonzero(address) < len(address):
+        which = np.flatnonzero(address)
+    else:
+        return address, cursor.row, cursor.at
+    return address.take(which), cursor.row.take(which), cursor.take(which).at
 
 
 def _effects(frame: Frame, parameter: Parameter, output: bool, rows: Array) -> Array | int:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.kernels import KernelNames
@@ -16,15 +15,25 @@ from urtrace.analysis.nesting import Nest
 from urtrace.analysis.tracking import Tracking
 from urtrace.analysis.translations import NO_PAIRS, Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
-from urtrace.read.arrow import arrow, positions, texts
+from urtrace.read.arrow import arrow, joined, positions, texts
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
 
+_LAST_DIGITS = texts([f"{n:0{width}}" for width in (1, 3) for n in range(1000)])
+
 
 def handle_names(types: HandleTypes, handle_type: Array, number: Array) -> pa.Array:
-    kinds = arrow(types.kind_of.take(handle_type))
-    prefixes = texts([f"{kind}#" for kind in types.kinds]).take(kinds)
-    return pc.binary_join_element_wise(prefixes, arrow(number).cast(pa.string()), texts([""])[0])
+    """Such as `event#12`. Numbers come in runs, so few differ before their last three digits."""
+    kinds = types.kinds[:]  # a thread that reads ahead may add one
+    thousands = number // 1000
+    heads = thousands * len(kinds) + types.kind_of.take(handle_type)
+    used, codes = distinct(heads, int(heads.max(initial=0)) + 1)
+    names = [f"{kinds[head % len(kinds)]}#{head // len(kinds) or ''}" for head in used.tolist()]
+    order = np.empty((len(number), 2), np.int32)
+    order[:, 0] = codes + len(_LAST_DIGITS)
+    order[:, 1] = number - np.maximum(thousands - 1, 0) * 1000
+    pieces = pa.concat_arrays([_LAST_DIGITS, texts(names)])
+    return joined(pieces, order.reshape(-1), slice(None, None, 2))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import SIZE, Batch, batches
+from urtrace.analysis.batch import LARGE_SIZE, Batch, batches
 from urtrace.analysis.command_calls import Detail
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.device_work import DeviceWork
@@ -53,7 +53,7 @@ class _Sums:
         self.running = self.first_failed = np.empty((len(Located._fields), 0), np.int64)
         self.devices_seen: list[int] = []  # when, for device#1 and on
         commands, errors = Commands(Detail.TRANSFERS), Errors()
-        for batch in read_ahead(batches(part, size=2 * SIZE, tracking=_TRACKING)):
+        for batch in read_ahead(batches(part, size=LARGE_SIZE, tracking=_TRACKING)):
             self.functions.add(batch)
             self.injections.add(batch)
             self.ranks.add(batch)

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from urtrace.read.arrays import Array, split_by
+from urtrace.read.arrays import Array, distinct, split_by
 from urtrace.read.arrow import numbers
 
+_RECORDS_A_PATTERN = 16
 NULLABLE = {
     pa.int64(): pd.Int64Dtype(),
     pa.uint64(): pd.UInt64Dtype(),
@@ -125,9 +126,39 @@ def _lists(values: Array, offsets: Array) -> Array:
 
 
 def _dicts(records: pa.StructArray) -> list[dict[str, Any]]:
-    """Copying a dict and setting its values takes half as long as building one."""
-    dicts = list(map(dict.copy, repeat(dict.fromkeys(records.type.names), len(records))))
-    for number, name in enumerate(records.type.names):
-        if (field := records.field(number)).null_count < len(field):
-            deque(map(setitem, dicts, repeat(name), to_python(field)), 0)
+    """Copying a dict takes far less time than building one. So the fields that have few values
+    come with the copy, and only the others are then set."""
+    fields = {name: records.field(number) for number, name in enumerate(records.type.names)}
+    patterns, count, varied = np.zeros(len(records), np.intp), 1, []
+    for name, field in fields.items():
+        codes, values = _small_codes(field)
+        if 0 < count * values <= max(1, len(records) // _RECORDS_A_PATTERN):
+            patterns, count = patterns * values + codes, count * values
+        else:
+            varied.append(name)
+    used, patterns = distinct(patterns, count)
+    examples = np.empty(len(used), np.intp)
+    examples[patterns] = np.arange(len(records))
+    columns = [
+        [None] * len(used) if name in varied else to_python(field.take(examples))
+        for name, field in fields.items()
+    ]
+    models = np.fromiter(
+        (dict(zip(fields, row, strict=True)) for row in zip(*columns, strict=True)), object
+    )
+    dicts = list(map(dict.copy, models.take(patterns).tolist()))
+    for name in varied:
+        deque(map(setitem, dicts, repeat(name), to_python(fields[name])), 0)
     return dicts
+
+
+def _small_codes(field: pa.Array) -> tuple[Array | int, int]:
+    """Numbers from 0 that tell its values apart, and their range. That is 0 if there are none."""
+    if field.null_count == len(field):
+        return 0, 1
+    plain = field.indices if isinstance(field, pa.DictionaryArray) else field
+    if plain.null_count or not pa.types.is_integer(plain.type):
+        return 0, 0
+    values = numbers(plain)
+    least = values.min()
+    return values.astype(np.intp) - least.astype(np.intp), int(values.max()) - int(least) + 1

@@ -77,6 +77,11 @@ def is_error(result: str) -> bool:
     return not matches(pattern_of("not_errors"), result)
 
 
+def creates(signature: Signature) -> bool:
+    slots = signature.inputs.slots + signature.outputs.slots
+    return any(parameter.effect == "creates" for parameter, _ in slots)
+
+
 def signalled_events(signature: Signature) -> list[model.Parameter]:
     pattern, parameters = pattern_of("signals"), signature.function.parameters
     return [p for p in parameters if matches(pattern, f"{signature.name}.{p.name}")]

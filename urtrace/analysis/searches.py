@@ -27,10 +27,10 @@ def types_held(shape: Shape) -> tuple[str, ...]:
             return ()
 
 
-def _search_for(kinds: Collection[str] | None) -> Search:
+def _search_for(kinds: Collection[str] | None, guesses: bool = True) -> Search:
     def wanted(shape: Shape, spec: Spec) -> bool:
         if kinds is None:
-            return bool(types_held(shape))
+            return bool(types_held(shape)) if guesses else isinstance(shape, model.Handle)
         return isinstance(shape, model.Handle) and spec.handles[shape.type].kind in kinds
 
     return Search(wanted)
@@ -51,10 +51,15 @@ class Searches:
         self._anywhere = self._where_it_counts = _search_for(kinds)
         if kinds and lesser:
             self._where_it_counts = _search_for({*kinds, *lesser})
+        self._without_guesses = _search_for(kinds, guesses=False)
+        self._has_layers = False
         self._cached = functools.cache(self._by_parameter)
         self._own_layers: set[str] = set()  # those that the application has called
 
     def advance(self, frame: Frame, nest: Callable[[], Nest]) -> None:
+        if frame.source.catalog.has_layers != self._has_layers:
+            self._has_layers = not self._has_layers
+            self._cached.cache_clear()
         if self._tracking.beneath:
             return
         # Inside a callback, the application may call any layer.
@@ -67,25 +72,28 @@ class Searches:
         """By the name of each parameter that may mention a handle."""
         return self._cached(signature, self._tracking.beneath or signature.api in self._own_layers)
 
-    def needs_every_use(self, frame: Frame, signature: Signature, kind: str) -> bool:
+    def needs_every_use(self, signature: Signature, kind: str = "") -> bool:
         """If not, the first use of each address is enough."""
         tracking, function = self._tracking, signature.function
         if tracking.functions is None or tracking.functions(signature) or function.role != "call":
             return True
-        if not function.enqueues and "creates" in _effects(signature).values():
+        if kind == "kernel" and not function.enqueues and roles.creates(signature):  # a clone
             return True
         # Uses pair handles between layers. A kernel gets its name that way, or from a query.
-        if frame.source.catalog.has_layers:
+        if self._has_layers:
             return tracking.translates or kind == "kernel"
         shapes = (parameter.shape for parameter in function.parameters)
         return kind == "kernel" and any(isinstance(shape, model.Choice) for shape in shapes)
 
     def _by_parameter(self, signature: Signature, is_followed: bool) -> dict[str, Search]:
+        if not self.needs_every_use(signature):
+            search = self._without_guesses
+            return dict.fromkeys(search.parameters(signature), search)
         found = dict.fromkeys(self._anywhere.parameters(signature), self._anywhere)
         if not is_followed and kinds_in(signature) & _NUMEROUS:
             return found
         more, effects = self._where_it_counts.parameters(signature), _effects(signature)
-        counts = signature.function.enqueues or "creates" in effects.values()
+        counts = signature.function.enqueues or roles.creates(signature)
         return found | dict.fromkeys(more if counts else more & {*effects}, self._where_it_counts)
 
 

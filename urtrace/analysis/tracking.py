@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from urtrace.analysis.roles import Role
+from urtrace.analysis.roles import Role, creates
 
 
 class Tracking(NamedTuple):
@@ -31,4 +31,6 @@ class Tracking(NamedTuple):
 EVERYTHING = Tracking()
 UNTRANSLATED = Tracking(translations=False)
 LIFETIMES = Tracking(translations=False, functions=lambda _: False)
-DEVICE_WORK = Tracking(translations=False, functions=lambda s: bool(s.function.enqueues))
+DEVICE_WORK = Tracking(
+    translations=False, functions=lambda s: bool(s.function.enqueues or creates(s))
+)

@@ -34,7 +34,7 @@ from urtrace.analysis.nesting import Nest
 from urtrace.read.arrays import NONE, Array, firsts, lookup, mix, stable_order
 from urtrace.read.cursor import slots
 from urtrace.read.frame import Frame
-from urtrace.read.keys import first_of, index_in
+from urtrace.read.keys import first_positions, index_in
 from urtrace.read.signatures import Signature
 from urtrace.spec import model
 
@@ -182,8 +182,7 @@ class Translator:
 
 
 def _distinct(side: Evidence) -> Evidence:
-    keys = mix(side.call, side.role, side.handle)
-    return side.take(first_of(keys) == np.arange(len(keys)))
+    return side.take(first_positions(mix(side.call, side.role, side.handle)))
 
 
 def _record(table: HandleTable, outer: Evidence, inner: Array) -> Pairs:

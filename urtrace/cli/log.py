@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     with loading():
         from urtrace.analysis.ahead import read_ahead
-        from urtrace.analysis.batch import SIZE, Batch, batches
+        from urtrace.analysis.batch import LARGE_SIZE, Batch, batches
         from urtrace.export.columns import data_of
         from urtrace.export.json_log import JsonLog
         from urtrace.export.log import TextLog
@@ -29,8 +29,8 @@ def run(options: argparse.Namespace) -> int:
     trace = options.trace if options.follow else scope.source(options)
     log = JsonLog() if options.json else TextLog()
     # A small first batch, so that `log | head` returns at once.
-    first_size = None if options.follow else SIZE // 4
-    read = batches(trace, size=2 * SIZE, first_size=first_size, follow=options.follow)
+    first_size = None if options.follow else LARGE_SIZE // 8
+    read = batches(trace, size=LARGE_SIZE, first_size=first_size, follow=options.follow)
     for batch in read if options.follow else read_ahead(map(Batch.decoded, read)):
         for block in log.blocks(batch):
             sys.stdout.buffer.write(data_of(block))

@@ -46,5 +46,14 @@ def numbers(array: pa.Array) -> Array:
     return np.from_dlpack(array)
 
 
+def joined(pieces: pa.Array, order: Array, bounds: Array | slice) -> pa.Array:
+    """Takes the pieces in this order, and makes one value of those between each two bounds.
+    That takes half as long as joining columns element by element."""
+    _, offsets, data = pieces.take(arrow(order)).buffers()
+    width = np.int64 if pieces.type == pa.large_binary() else np.int32
+    edges = np.ascontiguousarray(np.frombuffer(offsets, width, len(order) + 1)[bounds])
+    return pa.Array.from_buffers(pieces.type, len(edges) - 1, [None, pa.py_buffer(edges), data])
+
+
 def _bits(values: Array) -> pa.Buffer:
     return pa.py_buffer(np.packbits(values, bitorder="little"))

@@ -23,6 +23,7 @@ UNREADABLE, CUT = 1 << 14, 1 << 15
 CONTENT_SIZE = 24
 
 _CLOSE = 1 << 12
+_FEW_CASES = 4  # for which a pass each is faster than a sort
 _BLOB_ROOM = 10  # a blob's header and its first word
 
 Siblings = dict[str, tuple[Shape, Places, int]]  # shape, where each owner starts, offset from there
@@ -132,13 +133,16 @@ class Cursor:
             which, Cursor(scope, places, offset + 2, found.row, found.owner), lengths, headers
         )
 
-    def cases(self, choice: model.Choice) -> Iterator[tuple[Shape | None, Array]]:
-        """Each shape that the selector picks, and for which of the values."""
+    def cases(
+        self, choice: model.Choice, wanted: Callable[[Shape], object] = bool
+    ) -> Iterator[tuple[Shape | None, Array]]:
+        """Each shape that the selector picks, and for which of the values. Any that is not
+        wanted is given as None."""
         shape, places, offset = self.scope.siblings[choice.selector]
         places = places if self.owner is None else places.take(self.owner)
         selector = Cursor(self.scope, places, offset, self.row, None)
         values = selector.integers(shape).astype(np.uint64, copy=False)
-        return _by_shape(values, functools.partial(_case, choice))
+        return _by_shape(values, functools.partial(_case, choice, wanted))
 
     def links(self, lengths: Array) -> Iterator[tuple[Shape | None, Array]]:
         """Each record type among the links of a chain. None for a type that the spec lacks."""
@@ -213,11 +217,12 @@ def is_single(pointer: model.Pointer, spec: Spec) -> bool:
     return one in pointer.limits and not pointer.stride
 
 
-def _case(choice: model.Choice, value: int) -> Shape | None:
+def _case(choice: model.Choice, wanted: Callable[[Shape], object], value: int) -> Shape | None:
     cases = (
         case for case in reversed(choice.cases) if value in case.when or value - 2**64 in case.when
     )
-    return next((case.shape for case in cases), choice.default)
+    shape = next((case.shape for case in cases), choice.default)
+    return shape if shape and wanted(shape) else None
 
 
 def _by_shape(
@@ -242,5 +247,8 @@ def _by_shape(
     if len(choices) == 1:
         yield choices[0], np.arange(len(values))
         return
-    for number, which in split_by(cases.take(codes)):
-        yield choices[number], which
+    picks = cases.take(codes)
+    if len(choices) <= _FEW_CASES:
+        yield from ((shape, np.flatnonzero(picks == n)) for n, shape in enumerate(choices))
+    else:
+        yield from ((choices[number], which) for number, which in split_by(picks))

@@ -54,5 +54,12 @@ def first_of(keys: Array) -> Array:
     return np.zeros(len(keys), np.intp) if is_constant(keys) else KeyIndex(keys).first
 
 
+def first_positions(keys: Array) -> Array:
+    """Where each distinct key first occurs, in that order."""
+    if is_constant(keys):
+        return np.zeros(1, np.intp)
+    return np.flatnonzero(KeyIndex(keys).first == np.arange(len(keys)))
+
+
 def _words(keys: Array) -> Array:
     return keys.view(np.uint64) if keys.itemsize == 8 else keys.astype(np.uint64)

@@ -69,8 +69,8 @@ class Search:
                 elements = cursor.repeat(counts, cursor.size_of(shape.element))
                 yield from self.find(shape.element, elements)
             case model.Choice():
-                for case, which in cursor.cases(shape):
-                    yield from self.find(case, cursor.take(which))
+                for case, which in cursor.cases(shape, lambda s: self.reaches(s, cursor.spec)):
+                    yield from self.find(case, cursor.take(which)) if case else ()
             case model.Chain():
                 blobs = cursor.follow().readable()
                 for record, which in blobs.cursor.links(blobs.lengths):

@@ -11,7 +11,7 @@ from urtrace.analysis.polls import polls
 from urtrace.analysis.scan import Scan
 from urtrace.analysis.threads import Previous, RunningCount
 from urtrace.read.arrays import Array, firsts, lookup, mix, stable_order
-from urtrace.read.keys import first_of, index_in
+from urtrace.read.keys import first_of, first_positions, index_in
 
 IN_A_ROW = 20  # questions about one object, with nothing but flushes between them
 
@@ -60,5 +60,5 @@ class Polling:
         latest = np.zeros(lane.max() + 1, np.int64)
         np.maximum.at(latest, lane, run)
         kept = np.flatnonzero(run == latest.take(lane))
-        kept = kept[first_of(keys[kept]) == np.arange(len(kept))]
+        kept = kept[first_positions(keys[kept])]
         self._open = [keys[kept], counts[kept], lane[kept], run[kept]]
