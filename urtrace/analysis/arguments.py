@@ -59,12 +59,11 @@ def argument_table(objects: FrameObjects, signature: Signature, rows: Array) -> 
         decoder = Decoder(SlotNames(objects, signature, output))
         values = merge([Part(which, decoder.parameter(parameter.shape, cursor))], len(rows))
         decoded[parameter.name, "out" if output else "in"] = values
-    fields, columns = [], []
+    columns = {}
     for name, direction, parameter_name in headings(signature):
         if direction != "derived":
             column = decoded.get((parameter_name, direction), pa.nulls(len(rows)))
         else:
             column = objects.kernel_name(rows) if name == KERNEL_NAME else arrow(frame.id[rows])
-        fields.append(pa.field(name, column.type, metadata={"direction": direction}))
-        columns.append(column)
-    return pa.Table.from_arrays(columns, schema=pa.schema(fields))
+        columns[name] = column
+    return pa.Table.from_arrays(list(columns.values()), list(columns))

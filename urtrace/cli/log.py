@@ -31,9 +31,11 @@ def run(options: argparse.Namespace) -> int:
     # A small first batch, so that `log | head` returns at once.
     first_size = None if options.follow else LARGE_SIZE // 8
     read = batches(trace, size=LARGE_SIZE, first_size=first_size, follow=options.follow)
-    for batch in read if options.follow else read_ahead(map(Batch.decoded, read)):
-        for block in log.blocks(batch):
-            sys.stdout.buffer.write(data_of(block))
+    ahead = iter if options.follow else read_ahead
+    # Three stages, each with its thread: decoding, making the pieces of lines, and joining them.
+    decoded = ahead(map(Batch.decoded, read))
+    for blocks, ending in ahead((log.blocks(b), log.ending(b.losses) * b.last) for b in decoded):
+        sys.stdout.buffer.writelines(map(data_of, blocks))
+        sys.stdout.write(ending)
         sys.stdout.flush()
-    sys.stdout.write(log.ending(batch.losses))
     return 0

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from urtrace.analysis.arguments import KERNEL_NAME, Heading, headings
 from urtrace.analysis.batch import Batch, Group
 from urtrace.analysis.places import is_job
 from urtrace.export import scalars
@@ -20,32 +21,32 @@ from urtrace.export.columns import (
     present,
     scatter,
 )
-from urtrace.export.rows import Piece, interleave, join, join_lists
+from urtrace.export.pieces import Grouped, Piece, Plain, grouped
+from urtrace.export.rows import interleave, join, join_lists
 from urtrace.read.arrays import NONE, find, firsts, lasts
 from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
 from urtrace.spec.model import Callback
 
-INPUT, OUTPUT = b"in", b"out"
+INPUT, OUTPUT = "in", "out"
 FATES = {True: "still running", False: "never returned", None: "has not returned"}
 
 
-def by_group(batch: Batch, describe: Callable[[Group], list[Piece]]) -> Coded:
+def by_group(batch: Batch, describe: Callable[[Group], list[Plain]]) -> Grouped:
     """A text for each call, made for all the calls of a function at once."""
-    parts = [(group.rows, join(describe(group), len(group.rows))) for group in batch.every_group]
-    return scatter(parts, len(batch.calls))
+    return grouped((group.rows, describe(group)) for group in batch.every_group)
 
 
-def arguments(group: Group, *directions: bytes) -> tuple[list[str], list[pa.ChunkedArray]]:
+def arguments(group: Group, *directions: str) -> tuple[list[str], list[pa.Array]]:
     """The names and values of the arguments that go one of these ways, in the header's order."""
-    fields = enumerate(group.args.schema)
-    chosen = group.args.select([i for i, f in fields if f.metadata[b"direction"] in directions])
-    return chosen.column_names, chosen.columns
+    every = enumerate(headings(group.signature))
+    chosen = [(name, at) for at, (name, direction, _) in every if direction in directions]
+    return [name for name, _ in chosen], [flat(group.args.column(at)) for _, at in chosen]
 
 
 def kernel_names(group: Group) -> Coded | None:
-    names, columns = arguments(group, b"derived")
-    return coded(columns[names.index("kernel_name")]) if "kernel_name" in names else None
+    has_them = headings(group.signature)[-1] == Heading(KERNEL_NAME, "derived")
+    return coded(group.args[KERNEL_NAME]) if has_them else None
 
 
 def translation_text(batch: Batch) -> Coded:

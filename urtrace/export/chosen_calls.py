@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from urtrace.analysis.batch import Batch
-from urtrace.export.columns import Coded
 from urtrace.export.json_log import JsonLog
 from urtrace.export.log import TextLog
+from urtrace.export.pieces import select
 from urtrace.export.rows import join
 from urtrace.read.arrays import Array
 
@@ -17,7 +17,7 @@ def lines(batches: Iterable[Batch], ids: Array, log: TextLog | JsonLog) -> Itera
     for batch in batches if len(ids) else ():
         here = batch.calls["id"].to_numpy()
         if len(rows := np.flatnonzero(np.isin(here, ids))):
-            pieces = [p.select(rows) if isinstance(p, Coded) else p for p in log.lines(batch)]
+            pieces = [select(piece, rows) for piece in log.lines(batch)]
             texts = join(pieces, len(rows)).plain().to_pylist()
             yield from (line.decode().rstrip() for line in texts)
         else:

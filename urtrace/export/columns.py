@@ -17,6 +17,7 @@ from urtrace.read.arrow import arrow
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 BYTES = pa.large_binary()
+FEW = 32  # values, for which a loop costs less than Arrow's operations
 _SAMPLE = 512
 
 
@@ -37,18 +38,21 @@ class Coded(NamedTuple):
         if len(self.values) == 1:
             return Coded(self.values, self.codes[: len(rows)])
         used, codes = distinct(self.codes[rows], len(self.values))
-        return Coded(self.values.take(arrow(used)), codes)
+        return Coded(taken(self.values, used), codes)
 
     def plain(self) -> pa.Array:
-        return self.values.take(self.codes)
+        return taken(self.values, self.codes)
 
-    def between(self, before: str, after: str = "") -> "Coded":
+    def between(self, before: str | bytes, after: str | bytes = "") -> "Coded":
         return Coded(glue(before, self.values, after), self.codes)
 
     def or_else(self, text: str) -> "Coded":
         """The column with `text` in place of its nulls."""
         if not self.values.null_count:
             return self
+        if len(self.values) <= FEW and self.values.type == BYTES:
+            few = [text.encode() if value is None else value for value in self.values.to_pylist()]
+            return Coded(pa.array(few, BYTES), self.codes)
         return Coded(pc.coalesce(self.values, literal(text)), self.codes)
 
     def only(self, keep: Mask) -> "Coded":
@@ -115,6 +119,10 @@ def present(column: pa.Array | pa.ChunkedArray) -> Mask:
     return numbers(column.is_valid())
 
 
+def taken(values: pa.Array, positions: Integers) -> pa.Array:
+    return values.take(arrow(positions))
+
+
 def literal(text: str | bytes) -> pa.Scalar:
     return pa.scalar(text, BYTES)
 
@@ -122,9 +130,14 @@ def literal(text: str | bytes) -> pa.Scalar:
 def glue(*parts: pa.Array | str | bytes) -> pa.Array:
     """Joins arrays element by element. A null in any gives null."""
     arrays = [part for part in parts if not isinstance(part, str | bytes)]
+    if len(arrays) == 1 and len(arrays[0]) <= FEW and arrays[0].type == BYTES:
+        before, after = _around(parts, arrays[0])
+        few = [v if v is None else before + v + after for v in arrays[0].to_pylist()]
+        return pa.array(few, BYTES)
     if len(arrays) == 1 and (width := _one_width(arrays[0])):
-        return _in_frame(parts, arrays[0], width)
-    operands = [literal(p) if isinstance(p, str | bytes) else p for p in parts]
+        return _in_frame(*_around(parts, arrays[0]), arrays[0], width)
+    kept = (part for part in parts if len(part) or not isinstance(part, str | bytes))
+    operands = [literal(p) if isinstance(p, str | bytes) else p for p in kept]
     return pc.binary_join_element_wise(*operands, literal(b""))
 
 
@@ -136,11 +149,16 @@ def _one_width(array: pa.Array) -> int:
     return int(widths[0]) if (widths == widths[0]).all() else 0
 
 
-def _in_frame(parts: Sequence[pa.Array | str | bytes], array: pa.Array, width: int) -> pa.Array:
-    texts = [bytes(width) if p is array else p.encode() if isinstance(p, str) else p for p in parts]
-    at = sum(map(len, texts[: [part is array for part in parts].index(True)]))
-    rows = np.full(len(array), np.void(row := b"".join(texts)))
-    holes = np.ndarray(len(array), f"V{width}", rows, at, len(row))
+def _around(parts: Sequence[pa.Array | str | bytes], array: pa.Array) -> tuple[bytes, bytes]:
+    """The text before the one array, and after it."""
+    at = [part is array for part in parts].index(True)
+    texts = [part.encode() if isinstance(part, str) else part for part in parts]
+    return b"".join(texts[:at]), b"".join(texts[at + 1 :])
+
+
+def _in_frame(before: bytes, after: bytes, array: pa.Array, width: int) -> pa.Array:
+    rows = np.full(len(array), np.void(row := before + bytes(width) + after))
+    holes = np.ndarray(len(array), f"V{width}", rows, len(before), len(row))
     holes[:] = np.frombuffer(data_of(array), f"V{width}")
     return from_rows(rows)
 

@@ -9,7 +9,8 @@ from urtrace.analysis.batch import Batch, Group
 from urtrace.analysis.sites import Sites
 from urtrace.export import calls, scalars
 from urtrace.export.columns import Coded
-from urtrace.export.rows import Piece, join_in_blocks
+from urtrace.export.pieces import Piece, Plain
+from urtrace.export.rows import join_in_blocks
 from urtrace.export.values import Json
 from urtrace.read.arrow import texts
 from urtrace.read.process import Process
@@ -31,7 +32,7 @@ class JsonLog:
         if not len(marks):
             return join_in_blocks(pieces, len(batch.calls))
         columns = [marks[name] for name in ("name", "begins", "time_ns")]
-        marked = ["{", *_JSON.fields(["range", "begins", "time_ns"], columns)]
+        marked: list[Piece] = ["{", *_JSON.fields(["range", "begins", "time_ns"], columns)]
         marked += calls.places(batch, marks, _place)
         marked.append(calls.threads(batch, marks, ',"pid":{},"tid":{}}}\n'))
         return calls.with_marks(batch, pieces, marked)
@@ -46,7 +47,7 @@ class JsonLog:
 
     def lines(self, batch: Batch) -> list[Piece]:
         """The pieces of each call's line."""
-        fields = _JSON.fields(list(_COLUMNS), batch.calls.select(_COLUMNS).columns)
+        fields: list[Piece] = [*_JSON.fields(list(_COLUMNS), batch.calls.select(_COLUMNS).columns)]
         pairs = batch.translations
         inner = pa.ExtensionArray.from_storage(ADDRESS, pairs["inner_address"].combine_chunks())
         names = ["outer", "inner", "inner_type"]
@@ -65,7 +66,7 @@ def _place(process: Process) -> str:
     return f',"rank":{json.dumps(process.rank)},"host":{scalars.quote(process.host)}'
 
 
-def _describe(group: Group) -> list[Piece]:
+def _describe(group: Group) -> list[Plain]:
     pieces = [',"args":{', *_JSON.fields(*calls.arguments(group, calls.INPUT, calls.OUTPUT)), "}"]
     if (kernels := calls.kernel_names(group)) is not None:
         pieces.append(kernels.map(scalars.quoted).between(',"kernel_name":'))

@@ -22,7 +22,8 @@ from urtrace.export.columns import (
     numbers,
     present,
 )
-from urtrace.export.rows import Piece, interleave, join
+from urtrace.export.pieces import Piece, Plain
+from urtrace.export.rows import interleave, join
 from urtrace.export.values import Text
 
 _JSON_START = b'{\n "traceEvents": [\n'
@@ -94,15 +95,15 @@ class Printer:
         matches = [not self.only or self.only.fullmatch(n) for n in names.values.to_pylist()]
         return np.array(list(map(bool, matches)), bool)[names.codes]
 
-    def _arguments(self, batch: Batch, *directions: bytes) -> Coded:
-        def describe(group: Group) -> list[Piece]:
+    def _arguments(self, batch: Batch, *directions: str) -> Coded:
+        def describe(group: Group) -> list[Plain]:
             if not self.with_arguments or (
                 self.only and not self.only.fullmatch(group.signature.name)
             ):
                 return ["(...)"]
             return ["(", *_Designated().fields(*calls.arguments(group, *directions)), ")"]
 
-        return calls.by_group(batch, describe)
+        return join([calls.by_group(batch, describe)], batch.count)
 
     def _times(self, durations: pa.Array) -> pa.Array:
         nanoseconds = numbers(durations)

@@ -19,7 +19,8 @@ from urtrace.export.columns import (
     present,
     scatter,
 )
-from urtrace.export.rows import Piece, join, join_in_blocks
+from urtrace.export.pieces import Piece, Plain
+from urtrace.export.rows import join, join_in_blocks
 from urtrace.export.values import Text
 from urtrace.read.arrow import arrow, texts
 from urtrace.read.process import Process
@@ -118,10 +119,10 @@ def _place(process: Process) -> str:
     return f" {'' if process.rank is None else process.rank}@{scalars.printable(process.host)}"
 
 
-def _describe(batch: Batch, group: Group) -> list[Piece]:
+def _describe(batch: Batch, group: Group) -> list[Plain]:
     """`function(inputs) -> result, outputs`. An output that was not written is left out."""
     function = group.signature.function
-    pieces: list[Piece] = [scalars.printable(function.name), "("]
+    pieces: list[Plain] = [scalars.printable(function.name), "("]
     pieces += [*_TEXT.fields(*calls.arguments(group, calls.INPUT)), ")"]
     result = flat(batch.calls["result"]).take(arrow(group.rows))
     pieces.append(coded(result).map(scalars.bare).between(" -> "))

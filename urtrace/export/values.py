@@ -21,7 +21,8 @@ from urtrace.export.columns import (
     present,
     scatter,
 )
-from urtrace.export.rows import Piece, join, join_lists
+from urtrace.export.pieces import Piece, Plain
+from urtrace.export.rows import join, join_lists
 from urtrace.read.contents import Contents
 from urtrace.read.values import ADDRESS, is_content
 
@@ -63,8 +64,8 @@ class Text:
         marks = {"cut": self.cut, "unreadable": self.unreadable}.get(name)
         return text.or_else(self.null).between(*marks) if marks else text
 
-    def fields(self, names: list[str], columns: list[pa.Array]) -> list[Piece]:
-        pieces: list[Piece] = []
+    def fields(self, names: list[str], columns: list[pa.Array]) -> list[Plain]:
+        pieces: list[Plain] = []
         for name, column in zip(names, columns, strict=True):
             pieces += [self.comma, self.key(name), self.render(column).or_else(self.null)]
         return pieces[1:]

@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from urtrace.export.columns import BYTES, coded, from_buffer, from_rows, glue
+from urtrace.export.columns import BYTES, FEW, coded, from_buffer, from_rows, glue
 from urtrace.read.arrays import offsets_of
 
 VARINT, FIXED64, _BYTES = 0, 1, 2
-FEW = 32  # values, for which a loop costs less than Arrow's operations
 
 
 def fields(number: int, payloads: pa.Array) -> pa.Array:

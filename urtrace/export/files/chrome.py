@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.export import scalars
-from urtrace.export.columns import BYTES, Coded, Integers, as_is, coded, scatter
+from urtrace.export.columns import BYTES, Coded, Integers, as_is, coded
 from urtrace.export.files.counters import Samples
 from urtrace.export.files.events import Block, Slices, Step, blocks, timeline
 from urtrace.export.files.selection import Selected
 from urtrace.export.files.tracks import Track, Tracks
-from urtrace.export.rows import Piece, join
+from urtrace.export.pieces import Piece, grouped
+from urtrace.export.rows import join
 from urtrace.export.values import Json
 from urtrace.read.arrays import NEVER, NONE
 
@@ -55,17 +56,17 @@ def _slices(slices: Slices, tracks: list[Track]) -> Iterator[tuple[list[Piece], 
     facts = [
         _fact(f'{"," * bool(at)}"{key}":', slices.facts[key]) for at, key in enumerate(slices.facts)
     ]
-    arguments = [
-        (group.rows, join([",", *_JSON.fields(group.names, group.columns)], len(group.rows)))
+    arguments = grouped(
+        (group.rows, [",", *_JSON.fields(group.names, group.columns)])
         for group in slices.arguments
         if group.names
-    ]
+    )
     names = [
         slices.category.map(scalars.quoted).between(',"cat":'),
         slices.name.map(scalars.bare).map(scalars.quoted).between(',"name":'),
     ]
     times = [place, *_microseconds(slices.start), duration]
-    yield [phase, *names, *times, ',"args":{', *facts, scatter(arguments, rows), "}}"], rows
+    yield [phase, *names, *times, ',"args":{', *facts, arguments, "}}"], rows
     if len(flows := np.flatnonzero(slices.flow != NONE)):
         side = '"f","bp":"e"' if slices.flow_ends else '"s"'
         front = f',\n{{"ph":{side},"cat":"submit","name":"submit","id":'

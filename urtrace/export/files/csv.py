@@ -20,7 +20,8 @@ from urtrace.export.columns import (
     present,
 )
 from urtrace.export.files.selection import Selected
-from urtrace.export.rows import Piece, join, join_in_blocks
+from urtrace.export.pieces import Piece, Plain
+from urtrace.export.rows import join, join_in_blocks
 from urtrace.export.values import Json
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -89,7 +90,7 @@ def _in_quotes(texts: pa.Array) -> pa.Array:
     return glue('"', _doubled(texts), '"')
 
 
-def with_quotes_doubled(piece: Piece) -> Piece:
+def with_quotes_doubled(piece: Plain) -> Plain:
     if isinstance(piece, Coded):
         return piece.map(_doubled)
     return piece.replace('"', '""') if isinstance(piece, str) else piece.replace(b'"', b'""')

@@ -24,7 +24,8 @@ from urtrace.export.columns import (
 from urtrace.export.files.counters import Counters, Samples
 from urtrace.export.files.selection import Part, Selected, ends
 from urtrace.export.files.tracks import Track, Tracks
-from urtrace.export.rows import Piece, join_in_blocks
+from urtrace.export.pieces import Piece
+from urtrace.export.rows import join_in_blocks
 from urtrace.read.arrays import NEVER, NONE
 
 
@@ -154,7 +155,7 @@ def _steps(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Step]
 def _arguments(part: Part) -> Iterator[Arguments]:
     for group in part.groups():
         names, columns = calls.arguments(group, calls.INPUT, calls.OUTPUT)
-        derived = dict(zip(*calls.arguments(group, b"derived"), strict=True))
+        derived = dict(zip(*calls.arguments(group, "derived"), strict=True))
         if "kernel_name" in derived:
             names, columns = [*names, "kernel name"], [*columns, derived["kernel_name"]]
-        yield Arguments(group.rows, names, list(map(flat, columns)))
+        yield Arguments(group.rows, names, columns)

@@ -21,13 +21,12 @@ from urtrace.export.columns import (
     from_rows,
     numbers,
     offsets_of,
-    scatter,
 )
 from urtrace.export.files.counters import Samples
 from urtrace.export.files.events import Arguments, Block, Slices, Step, blocks, timeline
 from urtrace.export.files.selection import Selected
 from urtrace.export.files.tracks import Track, Tracks
-from urtrace.export.rows import Piece, join
+from urtrace.export.pieces import Folded, Grouped, Piece, Plain, grouped, sizes
 from urtrace.export.typed import by_type
 from urtrace.export.values import Text
 from urtrace.read.arrays import NEVER, NONE
@@ -109,38 +108,39 @@ def _descriptor(uuid: int, parent: int, track: Track) -> bytes:
 
 def _slices(slices: Slices, track: Coded, names: _Interned) -> list[Piece]:
     """Each slice's two packets lie side by side: readers sort by time, and keep ties in order."""
-    rows = len(slices.track)
-    arguments = [
-        (group.rows, join(list(_arguments(group, names)), len(group.rows)))
-        for group in slices.arguments
-    ]
+    arguments = grouped((group.rows, list(_arguments(group, names))) for group in slices.arguments)
     flows = np.flatnonzero(slices.flow != NONE)
     flow = wire.tag(_FLOW_END if slices.flow_ends else _FLOW, wire.FIXED64)
-    links = [(flows, as_is(wire.packed((flow, (slices.flow[flows] + 1).astype("<u8")))))]
-    begin = [
+    links = as_is(wire.packed((flow, (slices.flow[flows] + 1).astype("<u8"))))
+    common = [
         track.map(partial(_with_type, _BEGIN)),
         slices.category.map(partial(names.fields, _CATEGORY, _CATEGORIES)),
         slices.name.map(partial(names.fields, _NAME, _NAMES)),
         *(fact.map(partial(_annotations, names, key)) for key, fact in slices.facts.items()),
-        scatter(arguments, rows),
-        scatter(links if len(flows) else [], rows),
     ]
-    begin.sort(key=lambda piece: len(piece.values))  # so that the short tables fold into one
-    ended = slices.end != NEVER
-    end = _packets(_IN_SEQUENCE, slices.end * ended, [track.map(partial(_with_type, _END))])
-    return [*_packets(_WITH_NAMES, slices.start, begin), *(piece.only(ended) for piece in end)]
+    common.sort(key=lambda piece: len(piece.values))  # so that the short tables fold into one
+    begin: Folded = [*common, arguments, grouped([(flows, [links])])]
+    ended = np.flatnonzero(slices.end != NEVER)
+    end = track.take(ended).map(partial(_with_type, _END))
+    head, stamp = _around(_WITH_NAMES, slices.start, begin)
+    end_head, end_stamp = _around(_IN_SEQUENCE, slices.end[ended], [end])
+    return [head, *begin, *stamp, grouped([(ended, [end_head, end, *end_stamp])])]
 
 
 def _samples(samples: Samples, uuids: Coded) -> list[Piece]:
     values = coded(samples.value).map(lambda v: wire.varints(numbers(v).view(np.uint64)))
     track = uuids.map(partial(_with_type, _COUNTER))
     event = [track, values.map(partial(wire.prefixed, prefix=lambda _: wire.tag(_COUNT, 0)))]
-    return list(_packets(_IN_SEQUENCE, samples.time, event))
+    head, stamp = _around(_IN_SEQUENCE, samples.time, event)
+    return [head, *event, *stamp]
 
 
-def _packets(flags: bytes, times: Integers, event: list[Coded]) -> list[Coded]:
+def _around(
+    flags: bytes, times: Integers, event: Iterable[Coded | Grouped]
+) -> tuple[Coded, list[Plain]]:
+    """What a packet has before the pieces of its event, and after them."""
     stamps = as_is(wire.varints(times.astype(np.uint64)))
-    stamp_sizes, sizes = np.diff(offsets_of(stamps.values)), map(_sizes, event)
+    stamp_sizes = np.diff(offsets_of(stamps.values))
 
     def before(both: int) -> bytes:
         """A packet's fields may come in any order: the event's contents, then the time."""
@@ -148,14 +148,8 @@ def _packets(flags: bytes, times: Integers, event: list[Coded]) -> list[Coded]:
         front = flags + wire.head(_EVENT, size)
         return wire.head(_PACKET, len(front) + size + 1 + stamp) + front
 
-    heads = coded(sum(sizes) * 16 + stamp_sizes).map(partial(wire.each, before))
-    stamp_tag = Coded(pa.array([wire.tag(_TIMESTAMP, wire.VARINT)], BYTES), heads.codes * 0)
-    return [heads, *event, stamp_tag, stamps]
-
-
-def _sizes(piece: Coded) -> Integers:
-    sizes = numbers(pc.binary_length(piece.values))
-    return sizes if len(sizes) == 1 else sizes.take(piece.codes)
+    heads = coded(sizes(event, len(times)) * 16 + stamp_sizes).map(partial(wire.each, before))
+    return heads, [wire.tag(_TIMESTAMP, wire.VARINT), stamps]
 
 
 def _with_type(kind: int, uuids: pa.Array) -> pa.Array:

@@ -12,12 +12,13 @@ from urtrace.analysis.places import Places, in_whole
 from urtrace.export import calls
 from urtrace.export.columns import Coded, flat, numbers, scatter
 from urtrace.export.files.selection import Part, Selected
-from urtrace.export.rows import Piece, join
+from urtrace.export.pieces import Plain, grouped
+from urtrace.export.rows import join_whole
 from urtrace.export.values import Json
 from urtrace.read.arrow import positions
 from urtrace.read.process import Process
 
-Escape = Callable[[Piece], Piece]
+Escape = Callable[[Plain], Plain]
 _JSON = Json()
 _PROCESSES = pa.schema(
     {
@@ -63,13 +64,14 @@ def _calls(escape: Escape | None, _: Selected, part: Part) -> pa.Table:
     arguments, kernels, rows = [], [], len(part.calls)
     for group in part.groups():
         fields = _JSON.fields(*calls.arguments(group, calls.INPUT, calls.OUTPUT))
-        pieces = ["{", *(map(escape, fields) if escape else fields), "}"]
-        arguments.append((group.rows, join(pieces, len(group.rows))))
+        arguments.append((group.rows, ["{", *(map(escape, fields) if escape else fields), "}"]))
         if (names := calls.kernel_names(group)) is not None:
             kernels.append((group.rows, names.map(lambda values: values.cast(pa.string()))))
     table = part.calls.append_column("site", _names(part.sites))
     table = table.append_column("kernel_name", _names(scatter(kernels, rows, pa.string())))
-    return table.append_column("args", scatter(arguments, rows).plain().view(pa.large_string()))
+    return table.append_column(
+        "args", join_whole([grouped(arguments)], rows).view(pa.large_string())
+    )
 
 
 def _names(column: Coded) -> pa.Array:

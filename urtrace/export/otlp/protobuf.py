@@ -17,6 +17,7 @@ from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from urtrace.export import wire
 from urtrace.export.columns import (
     BYTES,
+    FEW,
     Coded,
     Integers,
     as_is,
@@ -26,7 +27,8 @@ from urtrace.export.columns import (
     offsets_of,
 )
 from urtrace.export.otlp.model import Links, SpanIds, Spans
-from urtrace.export.rows import Piece, join_with_sizes
+from urtrace.export.pieces import Piece
+from urtrace.export.rows import join_with_sizes
 from urtrace.export.wire import FIXED64, VARINT, field, head, tag, varint
 from urtrace.read.arrays import Array
 from urtrace.version import VERSION
@@ -102,7 +104,7 @@ def encode_request(spans: Mapping[bytes, list[memoryview]]) -> list[bytes | memo
 
 
 def _attribute_piece(key: str, column: Coded) -> Piece:
-    if len(column.values) > wire.FEW:
+    if len(column.values) > FEW:
         return column.map(partial(_attributes, key))
     few = [span_attribute(key, value) for value in column.values.to_pylist()]
     return few[0] if len(few) == 1 else Coded(pa.array(few, BYTES), column.codes)

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from urtrace.export import scalars
 from urtrace.export.columns import BYTES, as_is, data_of
-from urtrace.export.rows import Piece, join_in_blocks
+from urtrace.export.pieces import Piece
+from urtrace.export.rows import join_in_blocks
 
 _ROWS = 1 << 16
 _WIDEST = 60  # a longer value pushes the rest of its own line to the right
