@@ -21,7 +21,7 @@ from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.analysis.tracking import EVERYTHING, Tracking
 from urtrace.read.arrays import Array, distinct
-from urtrace.read.arrow import arrow, texts
+from urtrace.read.arrow import arrow, taken, texts
 from urtrace.read.chunks import Chunk
 from urtrace.read.contents import Contents
 from urtrace.read.frame import Frame
@@ -108,7 +108,8 @@ class Batch:
         """The arguments of each signature that is called here. `among` masks the frame's rows."""
         wanted = self.frame.groups(lambda s: function in (None, s.name) and api in (None, s.api))
         for signature, every in wanted:
-            rows = every[~self.frame.hidden[every]] if len(self._hidden_rows) else every
+            # The frame knows `every` again, and has kept what was read for it.
+            rows = every[~self.frame.hidden[every]] if signature in self._partly_hidden else every
             if len(rows := rows if among is None else rows[among[rows]]):
                 table = argument_table(self.objects, signature, rows)
                 yield Group(signature, self._shown(rows), table)
@@ -138,23 +139,27 @@ class Batch:
         shown = ~self.frame.hidden[rows]
         table, types = self.objects.handles.table, self.objects.types
         used, at = distinct(found[shown], len(table))
-        outer = table.take(used)
-        inner_type = outer["inner_type"]
+        inner_type = table["inner_type"].take(used)
         handles = {
-            "outer": handle_names(types, outer["type"], outer["number"]),
-            "inner": handle_names(types, inner_type, outer["inner_number"]),
+            "outer": taken(self.objects.every_name, used),
+            "inner": handle_names(types, inner_type, table["inner_number"].take(used)),
             "inner_type": texts(types.names).take(arrow(inner_type)),
-            "inner_address": arrow(outer["inner_address"]),
+            "inner_address": arrow(table["inner_address"].take(used)),
         }
         return self._shown(rows[shown]), at, pa.Table.from_arrays([*handles.values()], [*handles])
 
     def _shown(self, rows: Array) -> Array:
         """From rows of the frame to rows of `calls`."""
-        return rows - self._hidden_before[rows] if len(self._hidden_rows) else rows
+        return rows - self._hidden_before.take(rows) if len(self._hidden_rows) else rows
+
+    @cached_property
+    def _partly_hidden(self) -> set[Signature]:
+        numbers = np.flatnonzero(np.bincount(self.frame.signature.take(self._hidden_rows)))
+        return {self.frame.signatures[number] for number in numbers.tolist()}
 
     @cached_property
     def _hidden_before(self) -> Array:
-        return np.cumsum(self.frame.hidden)
+        return np.cumsum(self.frame.hidden, dtype=np.int32)
 
     @cached_property
     def _hidden_rows(self) -> Array:
@@ -174,7 +179,7 @@ def batches(
     tracking: Tracking = EVERYTHING,
     only: list[Chunk] | None = None,
 ) -> Iterator[Batch]:
-    """About `size` calls at a time, and at least one batch. They grow to that from `first_size`.
+    """About `size` calls at a time, and at least one batch. The first may have `first_size`.
     With `ahead`, a second thread does the first half of the work on the next batch.
 
     With `follow`, it looks at a growing trace every `period` seconds until `until()` is true, by
@@ -223,7 +228,7 @@ def _begin(
         mentioned = objects.mentioned(frame, batch.find_nest) if objects else None
         yield batch, nesting.open_serials, mentioned
         # What the batch before this one wanted, so that sizes do not depend on which thread leads.
-        stream.size = max(stream.size, min(2 * stream.size, size), wanted.popleft())
+        stream.size = max(stream.size, size, wanted.popleft())
 
 
 def _finish(

@@ -78,7 +78,7 @@ class Witness:
         which = self._mentions_in(sides != 0)
         which = which.compress(self._found.take(which) >= 0)
         sides = sides.take(self._mentions.row.take(which))
-        old = [side.take(np.isin(side.call, serials)) for side in self._old]
+        old = [side.take(np.isin(side.call, older)) for side in self._old]
         return self._sides(old, which.compress(sides & 1), which.compress(sides & 2))
 
     def unsolved_calls(self) -> Array:

@@ -11,8 +11,8 @@ from urtrace.analysis.handle_table import HandleTable
 from urtrace.analysis.mentions import CREATES, HandleTypes, Mentions, Run
 from urtrace.analysis.searches import kinds_in
 from urtrace.read import values
-from urtrace.read.arrays import NONE, Array, find
-from urtrace.read.arrow import numbers, positions, texts
+from urtrace.read.arrays import NONE, Array, find, lookup
+from urtrace.read.arrow import numbers, texts, with_codes
 from urtrace.read.cursor import Cursor, slots
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
@@ -35,7 +35,7 @@ class KernelNames:
         if len(self._codes) > len(self._plain):
             self._plain += demangle(list(self._codes)[len(self._plain) :])
             self._encoded = texts(self._plain).dictionary_encode()
-        return self._encoded.take(positions(codes))
+        return with_codes(self._encoded.dictionary, lookup(numbers(self._encoded.indices), codes))
 
     def are_missing(self, table: HandleTable) -> bool:
         is_kernel = self._types.of_kinds("kernel").take(table["type"])

@@ -15,7 +15,7 @@ from urtrace.analysis.nesting import Nest
 from urtrace.analysis.tracking import Tracking
 from urtrace.analysis.translations import NO_PAIRS, Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
-from urtrace.read.arrow import arrow, joined, positions, texts
+from urtrace.read.arrow import joined, taken, texts, with_codes
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
 
@@ -68,15 +68,10 @@ class FrameObjects:
 
     def names(self, found: Array) -> pa.Array:
         used, codes = distinct(found, len(self.handles.table))
-        table = self.handles.table
-        if len(used) * 64 < len(table):
-            names = handle_names(self.types, table["type"][used], table["number"][used])
-        else:
-            names = self._every_name.take(arrow(used))
-        return pa.DictionaryArray.from_arrays(positions(codes), names, safe=False)
+        return with_codes(taken(self.every_name, used), codes)
 
     @cached_property
-    def _every_name(self) -> pa.Array:
+    def every_name(self) -> pa.Array:
         return handle_names(self.types, self.handles.table["type"], self.handles.table["number"])
 
     def look_up(

@@ -1,7 +1,9 @@
 """Print one line for each call, with its decoded arguments."""
 
 import argparse
+import signal
 import sys
+from collections.abc import Iterator
 
 from urtrace.cli import loading, scope
 from urtrace.errors import UrtraceError
@@ -28,14 +30,18 @@ def run(options: argparse.Namespace) -> int:
         raise UrtraceError("--follow reads every process: it takes no --rank, --pid or --host")
     trace = options.trace if options.follow else scope.source(options)
     log = JsonLog() if options.json else TextLog()
-    # A small first batch, so that `log | head` returns at once.
+    # For `log | head`: a small first batch, and no waiting for the threads that make the next.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     first_size = None if options.follow else LARGE_SIZE // 8
     read = batches(trace, size=LARGE_SIZE, first_size=first_size, follow=options.follow)
-    ahead = iter if options.follow else read_ahead
+
+    def text_of(batch: Batch) -> tuple[Iterator[memoryview], str]:
+        return map(data_of, log.blocks(batch)), log.ending(batch.losses) if batch.last else ""
+
     # Three stages, each with its thread: decoding, making the pieces of lines, and joining them.
-    decoded = ahead(map(Batch.decoded, read))
-    for blocks, ending in ahead((log.blocks(b), log.ending(b.losses) * b.last) for b in decoded):
-        sys.stdout.buffer.writelines(map(data_of, blocks))
+    ahead = iter if options.follow else read_ahead
+    for blocks, ending in ahead(map(text_of, ahead(map(Batch.decoded, read)))):
+        sys.stdout.buffer.writelines(blocks)
         sys.stdout.write(ending)
         sys.stdout.flush()
     return 0

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from urtrace.read.arrays import distinct
-from urtrace.read.arrow import arrow
+from urtrace.read.arrow import arrow, taken
 
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -69,19 +69,28 @@ def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
     """The distinct values of a column. Null is one of them."""
     array = arrow(column) if isinstance(column, np.ndarray) else flat(column)
     if pa.types.is_dictionary(array.type):
-        values, codes = array.dictionary, numbers(array.indices, len(array.dictionary))
-        if array.null_count:
-            values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+        values, codes = of_dictionary(array)
         used, codes = distinct(codes, len(values))
-        return Coded(values if len(used) == len(values) else values.take(arrow(used)), codes)
+        return Coded(values if len(used) == len(values) else taken(values, used), codes)
     if len(array) and _is_constant(array):
         return Coded(array[:1], np.zeros(len(array), np.int32))
     encoded = array.dictionary_encode(null_encoding="encode")
     return Coded(encoded.dictionary, encoded.indices.to_numpy())
 
 
+def of_dictionary(array: pa.DictionaryArray) -> Coded:
+    """With any values that no row has."""
+    values = array.dictionary
+    if not array.null_count:
+        return Coded(values, array.indices.to_numpy())
+    codes = numbers(array.indices, len(values))
+    return Coded(pa.concat_arrays([values, pa.nulls(1, values.type)]), codes)
+
+
 def coded_if_repeating(array: pa.Array) -> Coded:
     """Looking for repeats costs more than it saves in a column of counters or new handles."""
+    if pa.types.is_dictionary(array.type) and len(array.dictionary) <= len(array):
+        return of_dictionary(array)
     if len(array) < 4 * _SAMPLE or pa.types.is_dictionary(array.type):
         return coded(array)
     return coded(array) if len(coded(array[:_SAMPLE]).values) < _SAMPLE * 3 // 4 else as_is(array)
@@ -117,10 +126,6 @@ def numbers(column: pa.Array | pa.ChunkedArray, null: int = 0) -> NDArray[Any]:
 
 def present(column: pa.Array | pa.ChunkedArray) -> Mask:
     return numbers(column.is_valid())
-
-
-def taken(values: pa.Array, positions: Integers) -> pa.Array:
-    return values.take(arrow(positions))
 
 
 def literal(text: str | bytes) -> pa.Scalar:

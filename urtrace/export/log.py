@@ -1,6 +1,7 @@
 """One line for each call, for people to read."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,6 @@ from urtrace.export.columns import (
     Coded,
     Integers,
     coded,
-    flat,
     glue,
     numbers,
     present,
@@ -22,7 +22,7 @@ from urtrace.export.columns import (
 from urtrace.export.pieces import Piece, Plain
 from urtrace.export.rows import join, join_in_blocks
 from urtrace.export.values import Text
-from urtrace.read.arrow import arrow, texts
+from urtrace.read.arrow import texts
 from urtrace.read.process import Process
 
 _TEXT = Text()
@@ -71,6 +71,7 @@ class TextLog:
         table = batch.calls
         self._origin = self._origin or origin_of(batch.processes)
         duration = coded(table["duration_ns"]).map(_durations)
+        results = coded(table["result"]).map(scalars.bare).between(" -> ")
         depth = numbers(table["depth"]).astype(np.int32)
         indents = pa.array(["  " * (n + 1) for n in range(depth.max(initial=0) + 1)], BYTES)
         return [
@@ -79,7 +80,7 @@ class TextLog:
             calls.threads(batch, table, " {}:{} "),
             duration,
             Coded(indents, depth),
-            calls.by_group(batch, lambda group: _describe(batch, group)),
+            calls.by_group(batch, partial(_describe, batch, results)),
             calls.translation_text(batch).between("  [", "]"),
             self._registration(batch),
             *calls.injected(batch, "  (injected ", ")"),
@@ -119,13 +120,12 @@ def _place(process: Process) -> str:
     return f" {'' if process.rank is None else process.rank}@{scalars.printable(process.host)}"
 
 
-def _describe(batch: Batch, group: Group) -> list[Plain]:
+def _describe(batch: Batch, results: Coded, group: Group) -> list[Plain]:
     """`function(inputs) -> result, outputs`. An output that was not written is left out."""
     function = group.signature.function
     pieces: list[Plain] = [scalars.printable(function.name), "("]
     pieces += [*_TEXT.fields(*calls.arguments(group, calls.INPUT)), ")"]
-    result = flat(batch.calls["result"]).take(arrow(group.rows))
-    pieces.append(coded(result).map(scalars.bare).between(" -> "))
+    pieces.append(results.select(group.rows))
     separator = ", " if function.status else " -> "
     for name, column in zip(*calls.arguments(group, calls.OUTPUT), strict=True):
         if name != function.status and column.null_count < len(column):

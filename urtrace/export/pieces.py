@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from urtrace.export.columns import BYTES, FEW, Coded, Integers, constant, glue, numbers, taken
+from urtrace.export.columns import BYTES, FEW, Coded, Integers, constant, glue, numbers
 from urtrace.read.arrays import find
+from urtrace.read.arrow import taken
 
 _ROWS_A_PAIR = 32
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from urtrace.export.columns import (
     BYTES,
+    FEW,
     Integers,
     data_of,
     from_buffer,
@@ -36,15 +37,17 @@ def quote(text: str) -> str:
 
 
 def bare(values: pa.Array) -> pa.Array:
-    return _escape_all(values.cast(BYTES), _UNSAFE_BARE)
+    return _escape_all(_as_bytes(values), _UNSAFE_BARE)
 
 
 def quoted(values: pa.Array) -> pa.Array:
     """Strings in quotes, in a form that is also JSON."""
-    return glue('"', _escape_all(values.cast(BYTES), _UNSAFE_QUOTED), '"')
+    return glue('"', _escape_all(_as_bytes(values), _UNSAFE_QUOTED), '"')
 
 
 def decimal(values: pa.Array) -> pa.Array:
+    if len(values) <= FEW and pa.types.is_integer(values.type):
+        return pa.array([v if v is None else b"%d" % v for v in values.to_pylist()], BYTES)
     return values.cast(pa.large_string()).view(BYTES)
 
 
@@ -53,7 +56,7 @@ def padded(values: pa.Array, width: int) -> pa.Array:
 
 
 def hex_digits(values: pa.Array) -> pa.Array:
-    values = values.cast(BYTES)
+    values = _as_bytes(values)
     offsets = offsets_of(values)
     digits = from_buffer(data_of(values).hex().encode(), (offsets - offsets[0]) * 2)
     return pc.if_else(values.is_valid(), digits, None) if values.null_count else digits
@@ -61,6 +64,8 @@ def hex_digits(values: pa.Array) -> pa.Array:
 
 def address(values: pa.Array) -> pa.Array:
     """Pointers in hex. Zero gives null."""
+    if len(values) <= FEW:
+        return pa.array([b"%#x" % word if word else None for word in values.to_pylist()], BYTES)
     words = numbers(values)
     digits = hex_digits(from_rows(words.astype(">u8"))).view(pa.large_string())
     return pc.if_else(words != 0, glue("0x", pc.ascii_ltrim(digits, "0").view(BYTES)), None)
@@ -80,12 +85,18 @@ def durations(nanoseconds: Integers) -> pa.Array:
     return glue(decimal(pa.array(whole)), pa.array(endings, BYTES).take(unit * 10 + tenths))
 
 
+def _as_bytes(values: pa.Array) -> pa.Array:
+    return values if values.type == BYTES else values.cast(BYTES)
+
+
 def _escape(character: str) -> str:
     return "\\u007f" if character == "\x7f" else json.dumps(character)[1:-1]
 
 
 def _escape_all(values: pa.Array, unsafe: re.Pattern[str]) -> pa.Array:
     suspects = bytes(data_of(values)).translate(None, _PLAIN)
+    if not suspects:
+        return values
     found = set(unsafe.findall(suspects.decode(errors="replace")))
     for character in sorted(found, key=lambda c: c != "\\"):  # escapes bring backslashes
         values = pc.replace_substring(values, character, _escape(character))

@@ -12,7 +12,6 @@ from urtrace.export.columns import (
     BYTES,
     Coded,
     Integers,
-    Mask,
     coded,
     coded_if_repeating,
     flat,
@@ -23,6 +22,7 @@ from urtrace.export.columns import (
 )
 from urtrace.export.pieces import Piece, Plain
 from urtrace.export.rows import join, join_lists
+from urtrace.read.arrow import taken
 from urtrace.read.contents import Contents
 from urtrace.read.values import ADDRESS, is_content
 
@@ -171,7 +171,7 @@ class Outbound(Text):
         return join(pieces, len(array)).only(present(array))
 
 
-def members(union: pa.Array) -> list[tuple[str, Mask, pa.Array]]:
+def members(union: pa.Array) -> list[tuple[str, Integers, pa.Array]]:
     """Each member of a union that is in use: its name, the rows that hold it, and their values."""
     size, start = len(union), union.offset
     _, code_buffer, offset_buffer = union.buffers()[:3]
@@ -179,8 +179,15 @@ def members(union: pa.Array) -> list[tuple[str, Mask, pa.Array]]:
         return []
     codes = np.frombuffer(code_buffer, np.int8, size, start)
     offsets = np.frombuffer(offset_buffer, np.int32, size, 4 * start)
-    used = [(int(code), codes == code) for code in np.flatnonzero(np.bincount(codes))]
-    return [(union.type[i].name, rows, union.field(i).take(offsets[rows])) for i, rows in used]
+    used = [
+        (int(code), np.flatnonzero(codes == code)) for code in np.flatnonzero(np.bincount(codes))
+    ]
+    return [(union.type[i].name, rows, _member(union.field(i), offsets[rows])) for i, rows in used]
+
+
+def _member(values: pa.Array, offsets: Integers) -> pa.Array:
+    is_whole = len(offsets) == len(values) and (offsets[1:] > offsets[:-1]).all()
+    return values if is_whole else taken(values, offsets)
 
 
 def _children(struct: pa.Array) -> list[pa.Array]:

@@ -54,4 +54,7 @@ class Places:
         return np.ndarray(len(self._copy), f"<{dtype}", self._copy, offset, self._width).copy()
 
     def take(self, which: Array) -> "Places":
-        return Places(self.heap, self.starts.take(which), self._width)
+        places = Places(self.heap, self.starts.take(which), self._width)
+        if self._copy is not None:  # it is denser than the heap
+            places._copy = self._copy.take(which)
+        return places

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.read.arrays import NONE, Array
-from urtrace.read.arrow import arrow, positions
+from urtrace.read.arrow import arrow, numbers, positions, with_codes
 
 MAX_CHILDREN = 127  # of an Arrow union
 
@@ -28,17 +28,28 @@ def merge(parts: list[Part], length: int) -> pa.Array:
         return pa.nulls(length, parts[0].values.type if parts else pa.null())
     if len(joined) == 1 and joined[0].mark == "value":
         which, values, _ = joined[0]
-        if len(which) == length:
-            return values
-        places = np.full(length, NONE, np.int32)
-        places[which] = np.arange(len(which))
-        return values.take(positions(places))
+        return values if len(which) == length else _spread(values, which, length)
     if len(joined) >= MAX_CHILDREN:
         rest = joined[MAX_CHILDREN - 2 :]
         which = np.sort(np.concatenate([part.which for part in rest]))
         rest = [part._replace(which=np.searchsorted(which, part.which)) for part in rest]
         joined[MAX_CHILDREN - 2 :] = [Part(which, merge(rest, len(which)))]
     return _union(joined, length)
+
+
+def _spread(values: pa.Array, which: Array, length: int) -> pa.Array:
+    """With nulls in the other rows. Arrow's `take` is slow where an index is null."""
+    places = np.full(length, NONE, np.int32)
+    if isinstance(values, pa.DictionaryArray) and not values.null_count:
+        places[which] = numbers(values.indices)
+        return with_codes(values.dictionary, places)
+    if pa.types.is_list(values.type) and not values.null_count:
+        offsets, sizes = numbers(values.offsets), np.zeros(length + 1, np.int32)
+        sizes[0], sizes[which + 1], places[which] = offsets[0], np.diff(offsets), 0
+        ends = arrow(np.cumsum(sizes, dtype=np.int32))
+        return pa.ListArray.from_arrays(ends, values.values, mask=arrow(places < 0))
+    places[which] = np.arange(len(which))
+    return values.take(positions(places))
 
 
 def _join(parts: list[Part]) -> Part:

@@ -3,21 +3,31 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from urtrace.read.arrays import Array
-from urtrace.read.arrow import arrow, texts
+from urtrace.read.arrays import Array, is_constant
+from urtrace.read.arrow import arrow, numbers, texts, with_codes
 from urtrace.spec.model import EnumType
 
 
 def named(values: pa.Array, name: Callable[[Any], str]) -> pa.DictionaryArray:
     encoded = values.dictionary_encode()
-    names = texts([name(value) for value in encoded.dictionary.to_pylist()])
-    return names.dictionary_encode().take(encoded.indices)
+    return _by_code(list(map(name, encoded.dictionary.to_pylist())), numbers(encoded.indices))
+
+
+def _by_code(names: list[str], codes: Array) -> pa.DictionaryArray:
+    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
+    if len(places) < len(names):
+        codes = np.array([places[name] for name in names], np.int32).take(codes)
+    return with_codes(texts(list(places)), codes)
 
 
 def enum_names(values: Array, enum: EnumType) -> pa.DictionaryArray:
-    return named(arrow(values), enum_namer(enum))
+    name = enum_namer(enum)
+    if is_constant(values):
+        return _by_code([name(int(values[0]))], np.zeros(len(values), np.int32))
+    return named(arrow(values), name)
 
 
 def enum_namer(enum: EnumType) -> Callable[[int], str]:
