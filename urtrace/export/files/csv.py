@@ -12,6 +12,7 @@ from urtrace.export.columns import (
     BYTES,
     Coded,
     as_is,
+    coded,
     coded_if_repeating,
     data_of,
     flat,
@@ -27,6 +28,7 @@ from urtrace.export.values import Json
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # What a spreadsheet may take for a formula, a number, a date, an error or a truth value.
 _NOT_TEXT = rf"(?i)^([^\pL_/\[{{]|(true|false)\s*$|{_MONTH}[-/., ]*\d[-/.,: \d]*$)"
+_BEGINNING, _DOUBTFUL_BEGINNING = 3, rf"(?i)^([^a-z_]|.[^!-~]|..[^!-~]|tru|fal|{_MONTH})"
 _TIMES = ("start_ns", "time_ns")
 _THOUSAND = pa.array([f"{n:03}" for n in range(1000)], BYTES)
 
@@ -82,8 +84,16 @@ def _cells(name: str, column: pa.Array) -> Coded:
 
 def _texts(values: pa.Array) -> pa.Array:
     texts = scalars.bare(values)
-    risky = pc.match_substring_regex(texts.view(pa.large_string()), _NOT_TEXT)
-    return _in_quotes(pc.if_else(risky, glue("'", texts), texts))
+    # Most of a column's texts begin alike, as names of handles do.
+    beginnings = coded(pc.binary_slice(texts, 0, _BEGINNING)).map(_may_not_be_text)
+    if beginnings.values.true_count:
+        risky = pc.match_substring_regex(texts.view(pa.large_string()), _NOT_TEXT)
+        texts = pc.if_else(risky, glue("'", texts), texts)
+    return _in_quotes(texts)
+
+
+def _may_not_be_text(beginnings: pa.Array) -> pa.Array:
+    return pc.match_substring_regex(beginnings, _DOUBTFUL_BEGINNING)
 
 
 def _in_quotes(texts: pa.Array) -> pa.Array:
@@ -97,4 +107,4 @@ def with_quotes_doubled(piece: Plain) -> Plain:
 
 
 def _doubled(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring(texts, '"', '""')
+    return pc.replace_substring(texts, '"', '""') if b'"' in bytes(data_of(texts)) else texts

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -62,16 +63,15 @@ class Events:
         self._selected, self._counters = selected, Counters(selected, self.tracks)
         self._threads, self._queues = Keys("process", "tid"), Keys(*Counters.QUEUE)
 
-    def __iter__(self) -> Iterator[Slices | Samples]:
-        for part in self._selected.parts():
-            if len(part.calls):
-                yield self._calls(part)
-            if present(part.commands["start_ns"]).any():
-                yield self._commands(part)
-            if len(part.ranges):
-                yield self._ranges(part.ranges)
-            for samples in self._counters.samples(part):
-                yield samples._replace(time=self._since(samples.time))
+    def of(self, part: Part) -> Iterator[Slices | Samples]:
+        if len(part.calls):
+            yield self._calls(part)
+        if present(part.commands["start_ns"]).any():
+            yield self._commands(part)
+        if len(part.ranges):
+            yield self._ranges(part.ranges)
+        for samples in self._counters.samples(part):
+            yield samples._replace(time=self._since(samples.time))
 
     def losses(self) -> Iterator[Slices]:
         if self._selected.losses:
@@ -145,7 +145,9 @@ def blocks(pieces: Sequence[Piece], rows: int) -> Iterator[Block]:
 
 def _of_share(encode: Encoder, share: Selected) -> Iterator[Block]:
     events = Events(share)
-    return encode(read_ahead(_steps(events, events.tracks)), events.tracks)
+    # A whole part at a time, or its few commands would be all that is made ahead of its calls.
+    steps = (list(_steps(events.of(part), events.tracks)) for part in share.parts())
+    return encode(chain.from_iterable(read_ahead(steps)), events.tracks)
 
 
 def _steps(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Step]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
-from urtrace.analysis.batch import SIZE, Batch, Group, batches
+from urtrace.analysis.batch import LARGE_SIZE, Batch, Group, batches
 from urtrace.analysis.commands import Commands
 from urtrace.analysis.enclosing import OpenRanges
 from urtrace.analysis.memory import Memory
@@ -24,6 +24,7 @@ from urtrace.export import calls
 from urtrace.export.columns import Coded, Integers, Mask, coded, numbers, present
 from urtrace.export.log import origin_of
 from urtrace.read.arrays import ALWAYS, NEVER, NONE
+from urtrace.read.keys import index_in
 from urtrace.read.source import Source
 from urtrace.spec.work import is_command
 
@@ -92,7 +93,7 @@ class Selected:
         source: Source,
         selection: Selection,
         advance: Callable[[int], object] = int,
-        batch_size: int = SIZE,
+        batch_size: int = LARGE_SIZE,
         scheduler: Scheduler = None,
         whole: Whole | None = None,
     ) -> None:
@@ -213,7 +214,7 @@ class Selected:
         if not len(rows):
             return submitted
         ids, parent = numbers(table["id"])[rows], numbers(table["parent"], NONE)[rows]
-        inner = np.isin(parent, np.r_[self._submitters, ids])
+        inner = index_in(np.r_[self._submitters, ids], parent) != NONE
         command, self._submitters = np.where(inner, parent, ids), ids
         if self.selection.names:
             self._matched = np.r_[self._matched, command[matches[rows]]]
