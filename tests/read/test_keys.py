@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from urtrace.analysis.timeline import Timeline
 from urtrace.read.arrays import NONE
-from urtrace.read.keys import KeyIndex, first_of
+from urtrace.read.keys import KeyIndex, first_of, first_positions
 
 KEYS = st.integers(0, 5) | st.integers(0, 2**64 - 1) | st.integers(0, 63).map(lambda n: 1 << n)
 EVENTS = st.lists(st.tuples(st.integers(0, 3), st.integers(-20, 20)), max_size=60)
@@ -17,6 +17,7 @@ def test_keys_are_found_at_their_first_position(known, others):
     first = {key: at for at, key in reversed(list(enumerate(known)))}
     keys, asked = np.array(known, np.uint64), np.array(known + others, np.uint64)
     assert first_of(keys).tolist() == [first[key] for key in known]
+    assert first_positions(keys).tolist() == sorted(first.values())
     assert KeyIndex(keys).find(asked).tolist() == [first.get(k, NONE) for k in known + others]
 
 
