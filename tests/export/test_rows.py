@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from urtrace.export import scalars
-from urtrace.export.columns import BYTES, FEW, Coded, glue
+from urtrace.export.columns import BYTES, FEW, Coded, coded_if_repeating, glue, scatter
 from urtrace.export.files.csv import CsvWriter
 from urtrace.export.pieces import fold, grouped, select, sizes
 from urtrace.export.rows import join, join_in_blocks, join_whole
@@ -25,7 +25,8 @@ def plain_piece(chance, rows):
     count = chance.choice([1, 2, 5, 40, 3000])
     values = [chance.choice([None, b"", b"%d" % n, b"x" * (n % 50)]) for n in range(count)]
     codes = chance.choices(range(count), k=rows)
-    column = Coded(pa.array(values, BYTES), np.array(codes, chance.choice([np.int32, np.int64])))
+    width = chance.choice([np.min_scalar_type(-count), np.int32, np.int64])
+    column = Coded(pa.array(values, BYTES), np.array(codes, width))
     return column, [values[code] or b"" for code in codes]
 
 
@@ -55,6 +56,18 @@ def test_pieces_give_each_rows_bytes(seed, rows):
     some = np.arange(rows)[::7]
     chosen = join_whole([select(piece, some) for piece in pieces], len(some))
     assert chosen.to_pylist() == expected[::7]
+
+
+@pytest.mark.parametrize("count", [60, 140])
+def test_narrow_codes_do_not_wrap(count):
+    rows = np.arange(20_000)
+    narrow = pa.DictionaryArray.from_arrays(pa.array(rows % 4, pa.int8()), pa.array("abcd", BYTES))
+    wide = Coded(pa.array(map(str, range(count)), BYTES), rows % count)
+    expected = [f"{'abcd'[row % 4]}{row % count}".encode() for row in rows]
+    for first in coded_if_repeating(narrow), Coded(narrow.dictionary, narrow.indices.to_numpy()):
+        assert join_whole([first, wide], len(rows)).to_pylist() == expected
+        both = scatter([(rows, wide), (rows, first)], len(rows))
+        assert both.plain().to_pylist() == narrow.to_pylist()
 
 
 @pytest.mark.parametrize("count", [FEW, FEW + 1, 3000])

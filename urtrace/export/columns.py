@@ -80,11 +80,13 @@ def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
 
 def of_dictionary(array: pa.DictionaryArray) -> Coded:
     """With any values that no row has."""
-    values = array.dictionary
+    values, indices = array.dictionary, array.indices
+    indices = indices if indices.type == pa.int32() else indices.cast(pa.int32())
     if not array.null_count:
-        return Coded(values, array.indices.to_numpy())
-    codes = numbers(array.indices, len(values))
-    return Coded(pa.concat_arrays([values, pa.nulls(1, values.type)]), codes)
+        return Coded(values, indices.to_numpy())
+    return Coded(
+        pa.concat_arrays([values, pa.nulls(1, values.type)]), numbers(indices, len(values))
+    )
 
 
 def coded_if_repeating(array: pa.Array) -> Coded:
@@ -195,7 +197,7 @@ def scatter(
     """One column from parts that each fill some of its rows. The rest are null."""
     values, codes, first = [pa.nulls(1, kind)], np.zeros(rows, np.int32), 1
     for where, part in parts:
-        codes[where] = part.codes + first
+        codes[where] = part.codes + np.int32(first)
         values.append(part.values)
         first += len(part.values)
     return Coded(pa.concat_arrays(values), codes)

@@ -94,7 +94,7 @@ def _append(folded: list[Coded], text: bytes, right: Coded | None, rows: int) ->
     if right is not None and 0 < before * after <= few:
         left = folded.pop()
         pairs = _pairs(left.values, text, right.values)
-        folded.append(Coded(pairs, left.codes * after + right.codes))
+        folded.append(Coded(pairs, left.codes * np.int32(after) + right.codes))
         return
     if text and before <= min(after, few):
         folded[-1] = folded[-1].between(b"", text)
