@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import signal
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -16,12 +17,16 @@ Item = TypeVar("Item")
 
 def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
     rest = iter(items)
-    with ThreadPoolExecutor(1) as pool:
+    pool, consumer = ThreadPoolExecutor(1), threading.current_thread()
+    try:
         made = list(islice(rest, 1))
         while made:
-            coming = pool.submit(list, islice(rest, 1))
+            coming, consumer = pool.submit(list, islice(rest, 1)), threading.current_thread()
             yield made.pop()
             made = coming.result()
+    finally:
+        # After an error, the garbage collector may end this in any thread, even the pool's own.
+        pool.shutdown(wait=threading.current_thread() is consumer)
 
 
 def read_apart(items: Iterable[Item]) -> Iterator[Item]:
