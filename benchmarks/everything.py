@@ -4,6 +4,7 @@
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,7 +12,8 @@ import time
 from pathlib import Path
 
 from benchmarks import viewer
-from benchmarks.measuring import HERE, calls_in, heading, report, workload
+from benchmarks.measuring import HERE, calls_in, heading, report, warm_page_cache, workload
+from benchmarks.slices import seconds_in_slices
 from tests.export.receivers import NO_PROXY, http_sink
 from tests.support import URTRACE, run, runtimes
 
@@ -28,7 +30,7 @@ AHEAD_OF_TEXT = {"log": 3} | {
 MILLIONS = dict.fromkeys(("args(), commonest", "args(), launch", "handles", "translations"), 3)
 
 
-def everything(lttng, count, _):
+def everything(lttng, count, rounds):
     heading("Commands that read no trace, in seconds")
     report("--help", "", min(_seconds([URTRACE, "--help"]) for _ in range(3)), " s", at_most=0.1)
     for words in (
@@ -38,17 +40,21 @@ def everything(lttng, count, _):
         ["run", "--no-summary", "-o", "t", "--", "true"],
     ):
         report(words[0], "", _seconds([URTRACE, *words]), " s", at_most=SMALL_SECONDS)
-    text_rate = _text_rate(lttng, count // 4)
-    for name, (runtime, per_step) in PROGRAMS.items():
-        with tempfile.TemporaryDirectory() as folder:
-            traces = Path(folder, "small"), Path(folder, "large")
-            for trace, calls in zip(traces, (SMALL, count), strict=True):
-                program = sys.executable, HERE / "workloads" / f"{name}.py", calls // per_step + 1
-                run(program, trace, env=runtime().env, timeout=None)
-            measure(name, traces, text_rate)
+    # LTTng has no trace of these programs, so babeltrace2 prints one of the shortest call.
+    pocl, printed = runtimes.pocl(), count // 4
+    shortest = workload("cl_calls", *pocl.flags), "setarg", printed
+    with lttng.recorded(shortest, pocl.env, printed) as (_, peer):
+        for name, (runtime, per_step) in PROGRAMS.items():
+            with tempfile.TemporaryDirectory() as folder:
+                traces = Path(folder, "small"), Path(folder, "large")
+                for trace, calls in zip(traces, (SMALL, count), strict=True):
+                    program = HERE / "workloads" / f"{name}.py", calls // per_step + 1
+                    run([sys.executable, *program], trace, env=runtime().env, timeout=None)
+                measure(name, traces, min(rounds, 3))
+                _against_text(name, traces[1], peer, printed, rounds)
 
 
-def measure(name, traces, text_rate=None):
+def measure(name, traces, rounds):
     small, large = map(calls_in, traces)
     heading(f"{name}: commands on {small:,} and {large:,} calls; rates leave out the start")
     with http_sink(lambda *_: (200, {}, b"")) as sink:
@@ -61,12 +67,11 @@ def measure(name, traces, text_rate=None):
             reads_calls = title != "notebook"
             figures = f"large {many:.2f} s{f', {rate:.2f} M calls/s' * reads_calls}, small"
             report(title, figures, few, " s", at_most=SMALL_SECONDS)
-            if text_rate and title in AHEAD_OF_TEXT:
-                figures = f"against babeltrace2's {text_rate:.2f} M calls/s"
-                report("", figures, rate / text_rate, "x", at_least=AHEAD_OF_TEXT[title])
     heading(f"{name}: Python calls, in millions of the large trace's calls a second")
     timer = sys.executable, HERE / "workloads" / "trace_calls.py", *traces
-    for title, (few, many) in json.loads(run(timer, timeout=None).stdout).items():
+    runs = [json.loads(run(timer, timeout=None).stdout) for _ in range(rounds)]
+    for title in runs[0]:
+        few, many = (statistics.median(one[title][at] for one in runs) for at in range(2))
         figures = f"small {few * 1e3:.0f} ms, large {many * 1e3:.0f} ms"
         report(title, figures, large / many / 1e6, " M/s", at_least=MILLIONS.get(title))
     for trace, calls in zip(traces, (small, large), strict=True):
@@ -106,13 +111,24 @@ def _seconds(words):
     return taken
 
 
-def _text_rate(lttng, count):
-    """In millions a second. LTTng has no trace of these programs, so it is of the shortest call."""
-    pocl = runtimes.pocl()
-    program = workload("cl_calls", *pocl.flags), "setarg", count
-    with lttng.recorded(program, pocl.env, count) as (_, trace):
-        return count / _seconds(["babeltrace2", trace]) / 1e6
+def _against_text(name, trace, peer, printed, rounds):
+    heading(f"{name}: whole commands in turns with babeltrace2, in millions of calls a second")
+    calls = calls_in(trace)
+
+    def rates(words):
+        with tempfile.TemporaryDirectory() as folder:
+            ours = [URTRACE, words[0], trace, *words[1:]]
+            ours += ["-o", Path(folder, "out")] * (words[0] == "export")
+            warm_page_cache()
+            taken = seconds_in_slices({"ours": (ours, None), "peer": (["babeltrace2", peer], None)})
+        return calls / taken["ours"] / 1e6, printed / taken["peer"] / 1e6
+
+    for title, target in AHEAD_OF_TEXT.items():
+        pairs = sorted((rates(title.split()) for _ in range(rounds)), key=lambda p: p[0] / p[1])
+        ours, theirs = pairs[len(pairs) // 2]
+        figures = f"urtrace {ours:.2f}, babeltrace2 {theirs:.2f}"
+        report(title, figures, ours / theirs, "x", at_least=target)
 
 
 if __name__ == "__main__":
-    measure("traces", [Path(path).absolute() for path in sys.argv[1:3]])
+    measure("traces", [Path(path).absolute() for path in sys.argv[1:3]], 1)
