@@ -183,6 +183,12 @@ def test_a_forged_spec_cannot_multiply_the_heap(whole):
         urtrace.open(path).args("clGetPlatformInfo")
 
 
+def test_more_values_at_one_time_than_can_be_addressed_are_refused(whole, monkeypatch):
+    monkeypatch.setattr("urtrace.read.frame._MOST_BYTES", 1000)
+    with pytest.raises(UrtraceError, match="over 2 GiB of values: read fewer processes"):
+        urtrace.open(whole.path).args("clGetPlatformInfo")
+
+
 def test_a_reused_pid_is_not_taken_for_the_process(whole):
     path, _ = copy_of(whole)
     [file] = (path / "processes").iterdir()

@@ -28,7 +28,7 @@ from urtrace.read.frame import Frame
 from urtrace.read.losses import count_losses
 from urtrace.read.process import Process
 from urtrace.read.signatures import Signature
-from urtrace.read.source import Source, ended_empty, is_being_run
+from urtrace.read.source import Source, all_ended
 from urtrace.read.stream import POLL_SECONDS, Stream
 
 SIZE = 1 << 17
@@ -109,7 +109,8 @@ class Batch:
         wanted = self.frame.groups(lambda s: function in (None, s.name) and api in (None, s.api))
         for signature, every in wanted:
             # The frame knows `every` again, and has kept what was read for it.
-            rows = every[~self.frame.hidden[every]] if signature in self._partly_hidden else every
+            is_mixed = self.frame.hidden_by_signature[self.frame.signature[every[0]]]
+            rows = every[~self.frame.hidden[every]] if is_mixed else every
             if len(rows := rows if among is None else rows[among[rows]]):
                 table = argument_table(self.objects, signature, rows)
                 yield Group(signature, self._shown(rows), table)
@@ -153,11 +154,6 @@ class Batch:
         return rows - self._hidden_before.take(rows) if len(self._hidden_rows) else rows
 
     @cached_property
-    def _partly_hidden(self) -> set[Signature]:
-        numbers = np.flatnonzero(np.bincount(self.frame.signature.take(self._hidden_rows)))
-        return {self.frame.signatures[number] for number in numbers.tolist()}
-
-    @cached_property
     def _hidden_before(self) -> Array:
         return np.cumsum(self.frame.hidden, dtype=np.int32)
 
@@ -190,14 +186,9 @@ def batches(
     follow = follow and not source.fixed
     if follow and source is trace:
         source = Source(source.path, growing=True)
-
-    def all_ended() -> bool:
-        began = bool(source.processes) or ended_empty(source.path)
-        ended = began and all(p.running is False for p in source.processes)
-        return ended and not is_being_run(source.path)
-
+    until = until or (lambda: all_ended(source.path, source.processes))
     stream = Stream(source, first_size or size, only)
-    frames = stream.follow(until or all_ended, period) if follow else stream.frames()
+    frames = stream.follow(until, period) if follow else stream.frames()
     objects = Objects(tracking) if handles else None
     wanted_sizes = deque([0])
     begun = _begin(stream, frames, objects, size, wanted_sizes)

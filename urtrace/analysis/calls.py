@@ -45,7 +45,7 @@ class CallColumns:
         api, function = np.full((2, len(frame.signatures)), NONE, np.int32)
         shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else slice(None)
         numbers = frame.signature[shown].astype(np.intp)
-        for number in _shown_signatures(frame):
+        for number in frame.shown_called:
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
@@ -75,7 +75,7 @@ class CallColumns:
     def results(self, frame: Frame) -> Results:
         """Each row's code or NONE, the names of the codes, and whether the row has an error."""
         success = np.full(len(frame.signatures), NONE, np.int32)
-        for number in _shown_signatures(frame):
+        for number in frame.shown_called:
             if (signature := frame.signatures[number]).function.status:
                 success[number] = _code(self._results, _success(signature))
         result = success.take(frame.signature)
@@ -106,12 +106,6 @@ def to_arrow(columns: dict[str, Column]) -> pa.Table:
             array = pa.DictionaryArray.from_arrays(array, texts(list(categories)), safe=False)
         arrays.append(array)
     return pa.Table.from_arrays(arrays, list(columns))
-
-
-def _shown_signatures(frame: Frame) -> list[int]:
-    if not frame.hidden.any():
-        return frame.called
-    return list(np.flatnonzero(np.bincount(frame.signature[~frame.hidden])).tolist())
 
 
 def _code(codes: dict[str, int], name: str) -> int:

@@ -73,7 +73,8 @@ class Searches:
         return self._cached(signature, self._tracking.beneath or signature.api in self._own_layers)
 
     def needs_every_use(self, signature: Signature, kind: str = "") -> bool:
-        """If not, the first use of each address is enough."""
+        """If not, the first use of each address is enough. If not for any kind but kernels, which
+        is what no `kind` asks, untyped words need not be searched either."""
         tracking, function = self._tracking, signature.function
         if tracking.functions is None or tracking.functions(signature) or function.role != "call":
             return True

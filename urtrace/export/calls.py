@@ -44,9 +44,13 @@ def arguments(group: Group, *directions: str) -> tuple[list[str], list[pa.Array]
     return [name for name, _ in chosen], [flat(group.args.column(at)) for _, at in chosen]
 
 
+def names_kernels(group: Group) -> bool:
+    """Whether it has a column for the kernel's name that is not a parameter."""
+    return headings(group.signature)[-1] == Heading(KERNEL_NAME, "derived")
+
+
 def kernel_names(group: Group) -> Coded | None:
-    has_them = headings(group.signature)[-1] == Heading(KERNEL_NAME, "derived")
-    return coded(group.args[KERNEL_NAME]) if has_them else None
+    return coded(group.args[KERNEL_NAME]) if names_kernels(group) else None
 
 
 def translation_text(batch: Batch) -> Coded:

@@ -251,6 +251,15 @@ class Frame:
         return list(np.flatnonzero(self.calls_by_signature).tolist())
 
     @cached_property
+    def hidden_by_signature(self) -> Array:
+        return np.bincount(self.signature.compress(self.hidden), minlength=len(self.signatures))
+
+    @property
+    def shown_called(self) -> list[int]:
+        """The signatures that occur in calls that are not hidden."""
+        return list(np.flatnonzero(self.calls_by_signature > self.hidden_by_signature).tolist())
+
+    @cached_property
     def _rows(self) -> dict[int, Array]:
         if len(self.called) == 1:
             return {self.called[0]: np.arange(len(self))}

@@ -204,18 +204,18 @@ class Source:
         return chunk.base + self.processes[self.process_numbers[chunk.process]].clock_offset
 
 
-def all_ended(trace: str | os.PathLike[str]) -> bool:
-    """Whether no process of the trace may still be running, and none is to come."""
+def all_ended(trace: str | os.PathLike[str], known: Iterable[Process] | None = None) -> bool:
+    """Whether no process of the trace may still be running, and none is to come. Unless they are
+    `known`, it reads the processes."""
     if is_being_run(trace):
         return False
-    read = (read_process(f"{trace}/processes/{name}") for name in files.names(f"{trace}/processes"))
-    states = {process.running for process in read if process}
-    return (states == {False} if states else ended_empty(trace)) or pack.is_pack(str(trace))
-
-
-def ended_empty(trace: str | os.PathLike[str]) -> bool:
-    """Whether `urtrace run` has ended with no process recorded. Else a first may yet come."""
-    return os.path.exists(f"{trace}/empty")
+    if known is None:
+        names = files.names(f"{trace}/processes")
+        known = filter(None, (read_process(f"{trace}/processes/{name}") for name in names))
+    states = {process.running for process in known}
+    # With no process, a first may yet come, unless `urtrace run` has ended and said so.
+    ended = states == {False} if states else os.path.exists(f"{trace}/empty")
+    return ended or pack.is_pack(str(trace))
 
 
 def is_being_run(trace: str | os.PathLike[str]) -> bool:

@@ -19,7 +19,7 @@ from urtrace.read.source import Source
 
 POLL_SECONDS = 0.05
 _CROWD, _CALLS_A_PIECE, _SAMPLED = 1 << 15, 256, 32
-_LARGEST = 3 << 17  # calls of a frame that is cut, however many lanes there are
+_LARGEST = 3 << 17  # records of a frame that is cut, however many lanes there are
 _HELD = 256  # chunks that stay in memory between frames; others are read again
 Key = tuple[str, int, int]
 
@@ -127,7 +127,7 @@ class Stream:
         return nearer if count >= most // 4 else horizon
 
     def _cut(self, opened: list[Opened], horizon: int) -> tuple[list[Piece], list[Opened]]:
-        """The calls that start before the horizon, and the chunks that have more."""
+        """The records that start before the horizon, and the chunks that have more."""
         before = []
         for one in opened:
             key = one.chunk.key

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from urtrace.analysis.ahead import read_ahead
+from urtrace.analysis.arguments import KERNEL_NAME
 from urtrace.analysis.command_groups import Keys
 from urtrace.export import calls
 from urtrace.export.columns import (
@@ -157,7 +158,6 @@ def _steps(events: Iterable[Slices | Samples], tracks: Tracks) -> Iterator[Step]
 def _arguments(part: Part) -> Iterator[Arguments]:
     for group in part.groups():
         names, columns = calls.arguments(group, calls.INPUT, calls.OUTPUT)
-        derived = dict(zip(*calls.arguments(group, "derived"), strict=True))
-        if "kernel_name" in derived:
-            names, columns = [*names, "kernel name"], [*columns, derived["kernel_name"]]
+        if calls.names_kernels(group):
+            names, columns = [*names, "kernel name"], [*columns, flat(group.args[KERNEL_NAME])]
         yield Arguments(group.rows, names, columns)
