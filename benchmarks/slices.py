@@ -22,9 +22,8 @@ def seconds_in_slices(contenders):
             began = time.perf_counter()
             if name in waiting:
                 command, env = waiting.pop(name)
-                running[name] = subprocess.Popen(
-                    command, env=env, stdout=subprocess.DEVNULL, process_group=0
-                )
+                quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+                running[name] = subprocess.Popen(command, env=env, process_group=0, **quiet)
             if _run_a_slice(running[name]):
                 assert running.pop(name).returncode == 0, f"{name} failed"
             seconds[name] += time.perf_counter() - began

@@ -43,31 +43,35 @@ class CallColumns:
         processes: list[Process],
     ) -> dict[str, Column]:
         api, function = np.full((2, len(frame.signatures)), NONE, np.int32)
-        shown = np.flatnonzero(~frame.hidden) if frame.hidden.any() else slice(None)
-        numbers = frame.signature[shown].astype(np.intp)
+        rows = np.flatnonzero(~frame.hidden) if frame.hidden.any() else None
+
+        def shown(column: Array) -> Array:
+            return column if rows is None else column.take(rows)
+
+        numbers = shown(frame.signature)
         for number in frame.shown_called:
             signature = frame.signatures[number]
             api[number] = _code(self._apis, signature.api)
             function[number] = _code(self._functions, signature.name)
-        running, (result, _, failed) = ~frame.returned[shown], results
-        by = np.full(len(numbers), NONE) if registered_by is None else registered_by[shown]
+        running, (result, _, failed) = ~shown(frame.returned), results
+        by = np.full(len(numbers), NONE) if registered_by is None else shown(registered_by)
         pids = np.array([process.pid for process in processes], np.uint32)
-        process, result, parent, injected = (
-            column[shown] for column in (frame.process, result, nest.parent, injected)
+        process, result, parent, injected = map(
+            shown, (frame.process, result, nest.parent, injected)
         )
         return {
-            "id": Column(frame.id[shown]),
+            "id": Column(shown(frame.id)),
             "process": Column(process),
             "pid": Column(pids.take(process)),
-            "tid": Column(frame.tid[shown]),
+            "tid": Column(shown(frame.tid)),
             "api": Column(api.take(numbers), None, self._apis),
             "function": Column(function.take(numbers), None, self._functions),
-            "start_ns": Column(frame.start[shown]),
-            "duration_ns": Column(frame.duration[shown], running),
+            "start_ns": Column(shown(frame.start)),
+            "duration_ns": Column(shown(frame.duration), running),
             "result": Column(result, result < 0, self._results),
-            "failed": Column(failed[shown]),
+            "failed": Column(shown(failed)),
             "parent": Column(parent, parent < 0),
-            "depth": Column(nest.depth[shown]),
+            "depth": Column(shown(nest.depth)),
             "registered_by": Column(by, by < 0),
             "injected": Column(injected, injected < 0, KINDS),
         }

@@ -101,16 +101,17 @@ class FrameObjects:
         }
 
     def kernel_name(self, rows: Array) -> pa.Array:
-        codes = lookup(self.handles.table["kernel_name"], self.kernels[rows])
-        return self.kernel_names.names(codes)
+        kernels = self.kernels.take(rows)
+        return self.kernel_names.names(lookup(self.handles.table["kernel_name"], kernels))
 
     @cached_property
     def translated(self) -> tuple[Array, Array]:
         """Each row and handle, once, where the handle's inner one is known."""
         table = self.handles.table
-        known = np.append(table["inner"] >= 0, False)[self.found]
-        both = np.sort((self.mentions.row << 32 | self.found)[known])
-        both = both[firsts(both)]
+        known = np.flatnonzero(np.append(table["inner"] >= 0, False).take(self.found))
+        both = self.mentions.row.take(known) << 32 | self.found.take(known)
+        both.sort()
+        both = both.compress(firsts(both))
         return both >> 32, both & 0xFFFFFFFF
 
 

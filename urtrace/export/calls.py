@@ -123,14 +123,13 @@ class Registrars:
         self._kept: list[Integers] = []
 
     def add(self, batch: Batch, *columns: Integers) -> None:
-        """The columns have a row for each of the batch's calls."""
+        """The columns have a value for each row of the batch's frame."""
         frame = batch.frame
-        registers = np.zeros(len(frame), bool)
-        for _, rows in frame.groups(_registers):
-            registers[rows] = True
-        rows = np.flatnonzero(registers[~frame.hidden] & ~batch.again)
+        parts = (rows for _, rows in frame.groups(_registers))
+        rows = np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
+        rows = rows[~frame.hidden[rows] & (rows >= frame.again)]
         if len(rows) or not self._kept:
-            self._kept.append(np.array([c[rows] for c in (frame.id[~frame.hidden], *columns)]))
+            self._kept.append(np.array([column[rows] for column in (frame.id, *columns)]))
 
     def of(self, batch: Batch) -> tuple[Integers, Integers]:
         """The rows of the batch's callbacks, and the columns for the calls that registered them."""

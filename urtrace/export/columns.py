@@ -37,7 +37,7 @@ class Coded(NamedTuple):
         """As `take`, and without the values that those rows do not have."""
         if len(self.values) == 1:
             return Coded(self.values, self.codes[: len(rows)])
-        used, codes = distinct(self.codes[rows], len(self.values))
+        used, codes = distinct(self.codes.take(rows), len(self.values))
         return Coded(taken(self.values, used), codes)
 
     def plain(self) -> pa.Array:

@@ -22,7 +22,8 @@ from urtrace.export.columns import (
 from urtrace.export.pieces import Piece, Plain
 from urtrace.export.rows import join, join_in_blocks
 from urtrace.export.values import Text
-from urtrace.read.arrow import texts
+from urtrace.read.arrays import divided
+from urtrace.read.arrow import arrow, texts
 from urtrace.read.process import Process
 
 _TEXT = Text()
@@ -70,7 +71,7 @@ class TextLog:
         """The pieces of each call's line."""
         table = batch.calls
         self._origin = self._origin or origin_of(batch.processes)
-        duration = coded(table["duration_ns"]).map(_durations)
+        duration = _durations(table["duration_ns"])
         results = coded(table["result"]).map(scalars.bare).between(" -> ")
         depth = numbers(table["depth"]).astype(np.int32)
         indents = pa.array(["  " * (n + 1) for n in range(depth.max(initial=0) + 1)], BYTES)
@@ -89,7 +90,7 @@ class TextLog:
         ]
 
     def _clock(self, time_ns: Integers, width: int = 4) -> list[Piece]:
-        milliseconds, micro = np.divmod(np.maximum(time_ns - self._origin, 0) // 1000, 1000)
+        milliseconds, micro = divided(np.maximum(time_ns - self._origin, 0) // 1000, 1000)
         return [coded(milliseconds).map(lambda v: _milliseconds(v, width)), Coded(_THOUSAND, micro)]
 
     def _places(self, batch: Batch, depth: Integers) -> list[Piece]:
@@ -102,8 +103,7 @@ class TextLog:
         return [places.between("  at ").only((ids >= 0) & ~repeated)]
 
     def _note_registrars(self, batch: Batch) -> None:
-        frame = batch.frame
-        self._registrars.add(batch, frame.signature[~frame.hidden], frame.start[~frame.hidden])
+        self._registrars.add(batch, batch.frame.signature, batch.frame.start)
 
     def _registration(self, batch: Batch) -> Coded:
         self._note_registrars(batch)
@@ -139,7 +139,14 @@ def _describe(batch: Batch, results: Coded, group: Group) -> list[Plain]:
     return pieces
 
 
-def _durations(values: pa.Array) -> pa.Array:
+def _durations(column: pa.ChunkedArray) -> Coded:
+    """From a microsecond up, the last two digits are never shown."""
+    exact = numbers(column)
+    rounded = np.where(exact < 1000, exact, exact // 100 * 100)
+    return coded(arrow(rounded, ~present(column))).map(_padded_durations)
+
+
+def _padded_durations(values: pa.Array) -> pa.Array:
     text = Coded(scalars.durations(numbers(values)), np.arange(len(values)))
     return scalars.padded(text.only(present(values)).or_else("-").plain(), _DURATION_WIDTH)
 

@@ -41,7 +41,7 @@ def distinct(positions: Array, size: int) -> tuple[Array, Array]:
     occurs[positions] = True
     used = np.flatnonzero(occurs[:-1])
     places[used], places[NONE] = np.arange(len(used)), NONE
-    return used, places[positions]
+    return used, places.take(positions)
 
 
 def stable_order(values: Array) -> Array:
@@ -126,6 +126,12 @@ def mix(*columns: Array) -> Array:
             else column.astype(np.uint64, copy=False)
         )
     return key
+
+
+def divided(values: Array, divisor: int) -> tuple[Array, Array]:
+    """As `np.divmod`, which takes several times as long."""
+    whole = values // divisor
+    return whole, values - whole * divisor
 
 
 def is_constant(values: Array) -> bool:

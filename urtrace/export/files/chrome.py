@@ -16,7 +16,7 @@ from urtrace.export.files.tracks import Track, Tracks
 from urtrace.export.pieces import Piece, grouped
 from urtrace.export.rows import join
 from urtrace.export.values import Json
-from urtrace.read.arrays import NEVER, NONE
+from urtrace.read.arrays import NEVER, NONE, divided
 
 _JSON = Json()
 _THOUSANDTHS = pa.array([f".{n:03}" for n in range(1000)], BYTES)
@@ -97,7 +97,7 @@ def _of_tracks(numbers: Integers, tracks: list[Track], text: Callable[[Track], s
 
 
 def _microseconds(nanoseconds: Integers) -> list[Piece]:
-    whole, rest = np.divmod(nanoseconds, 1000)
+    whole, rest = divided(nanoseconds, 1000)
     return [as_is(scalars.decimal(pa.array(whole))), Coded(_THOUSANDTHS, rest)]
 
 

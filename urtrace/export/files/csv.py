@@ -24,6 +24,7 @@ from urtrace.export.files.selection import Selected
 from urtrace.export.pieces import Piece, Plain
 from urtrace.export.rows import join, join_in_blocks
 from urtrace.export.values import Json
+from urtrace.read.arrays import divided
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # What a spreadsheet may take for a formula, a number, a date, an error or a truth value.
@@ -61,9 +62,9 @@ class CsvWriter:
         self._file.flush()
 
     def _seconds(self, times: pa.ChunkedArray) -> list[Coded]:
-        milli, nano = np.divmod(np.maximum(numbers(times) - self._origin, 0), 10**6)
+        milli, nano = divided(np.maximum(numbers(times) - self._origin, 0), 10**6)
         whole = coded_if_repeating(pa.array(milli)).map(_milliseconds)
-        pieces = [whole, *(Coded(_THOUSAND, digits) for digits in np.divmod(nano, 1000))]
+        pieces = [whole, *(Coded(_THOUSAND, digits) for digits in divided(nano, 1000))]
         return [piece.only(present(times)) for piece in pieces]
 
 

@@ -103,7 +103,7 @@ class CallSpans:
     def advance(self, batch: Batch, placed: Places) -> Calls:
         frame, places = batch.frame, placed.records
         kept, shown = self._thin(batch, places), np.flatnonzero(~frame.hidden)
-        self._registrars.add(batch, *(words[shown] for words in places[:3]))
+        self._registrars.add(batch, *places[:3])
         callbacks, registrars = self._registrars.of(batch)
 
         def by_row(column: Coded) -> Coded:
