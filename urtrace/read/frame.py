@@ -44,10 +44,8 @@ class Piece(NamedTuple):
         return cls(chunk, body, position, body.records[position : position + 1])
 
     def split(self, count: int) -> tuple["Piece", "Piece"]:
-        head, rest = self.records[:count], self.records[count:]
-        return self._replace(records=head), self._replace(
-            records=rest, first=self.first + len(head)
-        )
+        head = self._replace(records=self.records[:count])
+        return head, self._replace(records=self.records[count:], first=self.first + count)
 
 
 class Frame:

@@ -145,8 +145,10 @@ class Stream:
         for call in self._running:
             chunk = self.source.chunks[call.chunk]
             piece = Piece.single(chunk, self._load(chunk), call.position)
-            alone = Frame(self.source, [piece], 0)  # empty if its file has been damaged since
-            if len(alone) and (alone.returned[0] or self._returns.find(chunk, call.position)):
+            is_marked = (piece.records[:, chunks.OUTPUTS] & chunks.RETURNED).any()
+            has_returned = is_marked or self._returns.find(chunk, call.position)
+            # Its frame is empty if the file has been damaged since.
+            if has_returned and len(Frame(self.source, [piece], 0)):
                 returned.append((call, piece))
             else:
                 running.append(call)
