@@ -21,7 +21,7 @@ from urtrace.analysis.nesting import Nest, Nesting
 from urtrace.analysis.objects import FrameObjects, Objects, handle_names
 from urtrace.analysis.tracking import EVERYTHING, Tracking
 from urtrace.read.arrays import Array, distinct
-from urtrace.read.arrow import arrow, taken, texts
+from urtrace.read.arrow import arrow, texts
 from urtrace.read.chunks import Chunk
 from urtrace.read.contents import Contents
 from urtrace.read.frame import Frame
@@ -142,7 +142,7 @@ class Batch:
         used, at = distinct(found[shown], len(table))
         inner_type = table["inner_type"].take(used)
         handles = {
-            "outer": taken(self.objects.every_name, used),
+            "outer": self.objects.every_name.take(arrow(used)),
             "inner": handle_names(types, inner_type, table["inner_number"].take(used)),
             "inner_type": texts(types.names).take(arrow(inner_type)),
             "inner_address": arrow(table["inner_address"].take(used)),

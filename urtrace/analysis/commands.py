@@ -12,8 +12,9 @@ from urtrace.analysis.command_directions import DIRECTIONS
 from urtrace.analysis.command_groups import column
 from urtrace.analysis.command_marks import NO_WORK, TIMED, Marks, command_marks
 from urtrace.read.arrays import NONE, Array, is_constant, mix, split_by
-from urtrace.read.arrow import arrow, numbers, positions, texts
+from urtrace.read.arrow import arrow, numbers, positions
 from urtrace.read.keys import first_of, index_in
+from urtrace.read.names import by_code
 from urtrace.read.values import NAME
 
 _LIST = pa.list_(pa.int64())
@@ -218,6 +219,4 @@ def _distinct(values: Array) -> tuple[list[int], Array]:
 
 
 def _named(names: list[str | None], which: Array) -> pa.Array:
-    codes = {name: code for code, name in enumerate(dict.fromkeys(filter(None, names)))}
-    indices = np.array([codes.get(name or "", NONE) for name in names], np.int32).take(which)
-    return pa.DictionaryArray.from_arrays(positions(indices), texts(list(codes)), safe=False)
+    return by_code([name or None for name in names], which)

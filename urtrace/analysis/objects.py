@@ -15,7 +15,7 @@ from urtrace.analysis.nesting import Nest
 from urtrace.analysis.tracking import Tracking
 from urtrace.analysis.translations import NO_PAIRS, Pairs, Translator
 from urtrace.read.arrays import NONE, Array, distinct, firsts, lookup
-from urtrace.read.arrow import joined, taken, texts, with_codes
+from urtrace.read.arrow import arrow, joined, texts, with_codes
 from urtrace.read.frame import Frame
 from urtrace.read.signatures import Signature
 
@@ -68,7 +68,7 @@ class FrameObjects:
 
     def names(self, found: Array) -> pa.Array:
         used, codes = distinct(found, len(self.handles.table))
-        return with_codes(taken(self.every_name, used), codes)
+        return with_codes(self.every_name.take(arrow(used)), codes)
 
     @cached_property
     def every_name(self) -> pa.Array:

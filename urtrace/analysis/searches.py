@@ -27,10 +27,14 @@ def types_held(shape: Shape) -> tuple[str, ...]:
             return ()
 
 
-def _search_for(kinds: Collection[str] | None, guesses: bool = True) -> Search:
+def _is_handle(shape: Shape, _: Spec) -> bool:
+    return isinstance(shape, model.Handle)
+
+
+def _search_for(kinds: Collection[str] | None) -> Search:
     def wanted(shape: Shape, spec: Spec) -> bool:
         if kinds is None:
-            return bool(types_held(shape)) if guesses else isinstance(shape, model.Handle)
+            return bool(types_held(shape))
         return isinstance(shape, model.Handle) and spec.handles[shape.type].kind in kinds
 
     return Search(wanted)
@@ -51,7 +55,7 @@ class Searches:
         self._anywhere = self._where_it_counts = _search_for(kinds)
         if kinds and lesser:
             self._where_it_counts = _search_for({*kinds, *lesser})
-        self._without_guesses = _search_for(kinds, guesses=False)
+        self._without_guesses = Search(_is_handle) if kinds is None else self._anywhere
         self._has_layers = False
         self._cached = functools.cache(self._by_parameter)
         self._own_layers: set[str] = set()  # those that the application has called

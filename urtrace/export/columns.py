@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from urtrace.read.arrays import distinct
-from urtrace.read.arrow import arrow, taken
+from urtrace.read.arrow import arrow
 
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -38,10 +38,10 @@ class Coded(NamedTuple):
         if len(self.values) == 1:
             return Coded(self.values, self.codes[: len(rows)])
         used, codes = distinct(self.codes.take(rows), len(self.values))
-        return Coded(taken(self.values, used), codes)
+        return Coded(self.values.take(arrow(used)), codes)
 
     def plain(self) -> pa.Array:
-        return taken(self.values, self.codes)
+        return self.values.take(arrow(self.codes))
 
     def between(self, before: str | bytes, after: str | bytes = "") -> "Coded":
         return Coded(glue(before, self.values, after), self.codes)
@@ -71,7 +71,7 @@ def coded(column: pa.Array | pa.ChunkedArray | Integers) -> Coded:
     if pa.types.is_dictionary(array.type):
         values, codes = of_dictionary(array)
         used, codes = distinct(codes, len(values))
-        return Coded(values if len(used) == len(values) else taken(values, used), codes)
+        return Coded(values if len(used) == len(values) else values.take(arrow(used)), codes)
     if len(array) and _is_constant(array):
         return Coded(array[:1], np.zeros(len(array), np.int32))
     encoded = array.dictionary_encode(null_encoding="encode")

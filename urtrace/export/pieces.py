@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from urtrace.export.columns import BYTES, FEW, Coded, Integers, constant, glue, numbers
 from urtrace.read.arrays import find
-from urtrace.read.arrow import taken
+from urtrace.read.arrow import arrow
 
 _ROWS_A_PAIR = 32
 
@@ -111,4 +111,4 @@ def _pairs(left: pa.Array, text: bytes, right: pa.Array) -> pa.Array:
         seconds = [text + second for second in right.to_pylist()]
         return pa.array([first + second for first in left.to_pylist() for second in seconds], BYTES)
     first, second = np.divmod(np.arange(len(left) * len(right)), len(right))
-    return glue(taken(left, first), text, taken(right, second))
+    return glue(left.take(arrow(first)), text, right.take(arrow(second)))

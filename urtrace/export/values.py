@@ -22,7 +22,7 @@ from urtrace.export.columns import (
 )
 from urtrace.export.pieces import Piece, Plain
 from urtrace.export.rows import join, join_lists
-from urtrace.read.arrow import taken
+from urtrace.read.arrow import arrow
 from urtrace.read.contents import Contents
 from urtrace.read.values import ADDRESS, is_content
 
@@ -187,7 +187,7 @@ def members(union: pa.Array) -> list[tuple[str, Integers, pa.Array]]:
 
 def _member(values: pa.Array, offsets: Integers) -> pa.Array:
     is_whole = len(offsets) == len(values) and (offsets[1:] > offsets[:-1]).all()
-    return values if is_whole else taken(values, offsets)
+    return values if is_whole else values.take(arrow(offsets))
 
 
 def _children(struct: pa.Array) -> list[pa.Array]:

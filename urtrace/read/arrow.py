@@ -46,11 +46,6 @@ def numbers(array: pa.Array) -> Array:
     return np.from_dlpack(array)
 
 
-def taken(values: pa.Array, rows: Array) -> pa.Array:
-    """As `take`, which is slower to read a numpy array."""
-    return values.take(arrow(rows))
-
-
 def with_codes(names: pa.Array, codes: Array) -> pa.DictionaryArray:
     """Null for NONE."""
     return pa.DictionaryArray.from_arrays(positions(codes), names, safe=False)
@@ -59,7 +54,7 @@ def with_codes(names: pa.Array, codes: Array) -> pa.DictionaryArray:
 def joined(pieces: pa.Array, order: Array, bounds: Array | slice) -> pa.Array:
     """Takes the pieces in this order, and makes one value of those between each two bounds.
     That takes half as long as joining columns element by element."""
-    _, offsets, data = taken(pieces, order).buffers()
+    _, offsets, data = pieces.take(arrow(order)).buffers()
     width = np.int64 if pieces.type == pa.large_binary() else np.int32
     edges = np.ascontiguousarray(np.frombuffer(offsets, width, len(order) + 1)[bounds])
     return pa.Array.from_buffers(pieces.type, len(edges) - 1, [None, pa.py_buffer(edges), data])

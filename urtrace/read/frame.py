@@ -286,10 +286,8 @@ class Frame:
 
 def _signatures(source: Source, pieces: list[Piece], records: Array) -> Array:
     """Negative for a record that is no call. Most processes number their functions alike."""
-    numbers, found = (
-        records[:, chunks.INPUTS] >> chunks.OFFSET_BITS,
-        np.empty(len(records), np.intp),
-    )
+    numbers = records[:, chunks.INPUTS] >> chunks.OFFSET_BITS
+    found = np.empty(len(records), np.intp)
     tables, end = source.function_tables, 0
     for _, group in groupby(pieces, lambda piece: id(tables[piece.chunk.process])):
         alike = list(group)

@@ -1,32 +1,33 @@
 """Turns numbers and bytes into names and text, once for each distinct value."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from urtrace.read.arrays import Array, is_constant
+from urtrace.read.arrays import NONE, Array, is_constant
 from urtrace.read.arrow import arrow, numbers, texts, with_codes
 from urtrace.spec.model import EnumType
 
 
 def named(values: pa.Array, name: Callable[[Any], str]) -> pa.DictionaryArray:
     encoded = values.dictionary_encode()
-    return _by_code(list(map(name, encoded.dictionary.to_pylist())), numbers(encoded.indices))
+    return by_code(list(map(name, encoded.dictionary.to_pylist())), numbers(encoded.indices))
 
 
-def _by_code(names: list[str], codes: Array) -> pa.DictionaryArray:
-    places = {name: place for place, name in enumerate(dict.fromkeys(names))}
-    if len(places) < len(names):
-        codes = np.array([places[name] for name in names], np.int32).take(codes)
-    return with_codes(texts(list(places)), codes)
+def by_code(names: Sequence[str | None], codes: Array) -> pa.DictionaryArray:
+    """`names[code]` for each code. The names may repeat."""
+    known = dict.fromkeys(name for name in names if name is not None)
+    places: dict[str | None, int] = {name: place for place, name in enumerate(known)}
+    indices = np.array([places.get(name, NONE) for name in names], np.int32)
+    return with_codes(texts(list(known)), indices.take(codes))
 
 
 def enum_names(values: Array, enum: EnumType) -> pa.DictionaryArray:
     name = enum_namer(enum)
     if is_constant(values):
-        return _by_code([name(int(values[0]))], np.zeros(len(values), np.int32))
+        return by_code([name(int(values[0]))], np.zeros(len(values), np.int32))
     return named(arrow(values), name)
 
 
